@@ -1,0 +1,30 @@
+const KIB = 1024;
+const MIB = 1024 * KIB;
+
+/** Every bound on input, in one place. */
+export const LIMITS = {
+  configBytes: 8 * MIB,
+  yamlDepth: 32,
+  yamlAliases: 50_000,
+  rules: 20_000,
+  jobs: 20_000,
+  feeds: 100,
+  destinations: 200,
+  /** One transaction holds an incident with all its messages. */
+  destinationsPerIncident: 10,
+  nameLength: 200,
+  seriesPerRule: 50_000,
+  /** All the labels of one series, names and values together. */
+  labelCharacters: 16 * KIB,
+  /** After decompression. */
+  replyBytes: 32 * MIB,
+  /** `fire_after`, `within`, `recover_after` and `no_data_after`. */
+  countedWindows: 10_080,
+  checkInBytes: 5 * MIB,
+  /** How much of a check-in's body is kept as the run's log. */
+  logBytes: 10_000,
+  eventsPerRun: 100,
+  pageSize: 1000,
+  noteLength: 2000,
+  shards: 16,
+} as const;
