@@ -18,6 +18,8 @@ export const LIMITS = {
   labelCharacters: 16 * KIB,
   /** After decompression. */
   replyBytes: 32 * MIB,
+  /** How much of a metrics source's own error text is kept. */
+  providerErrorCharacters: 300,
   /** `fire_after`, `within`, `recover_after` and `no_data_after`. */
   countedWindows: 10_080,
   checkInBytes: 5 * MIB,

@@ -1,0 +1,5 @@
+import { http } from './http.ts';
+import { prometheus } from './prometheus.ts';
+import type { Provider } from './provider.ts';
+
+export const PROVIDERS: Provider[] = [prometheus, http];
