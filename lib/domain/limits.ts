@@ -13,6 +13,7 @@ export const LIMITS = {
   /** One transaction holds an incident with all its messages. */
   destinationsPerIncident: 10,
   nameLength: 200,
+  scheduleLength: 1000,
   seriesPerRule: 50_000,
   /** All the labels of one series, names and values together. */
   labelCharacters: 16 * KIB,
