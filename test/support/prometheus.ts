@@ -73,8 +73,9 @@ export async function startVictoriaMetrics({ series = [] } = {}) {
     await eventually(async () => {
       await fetch(`${server.url}/internal/force_flush`);
       const exported = await fetch(`${server.url}/api/v1/export?match[]={__name__!=""}&start=1&end=9000000000`);
-      const lines = (await exported.text()).split('\n').filter(Boolean);
-      return lines.reduce((total, line) => total + JSON.parse(line).timestamps.length, 0) >= expected;
+      // The export is not always JSON: it spells infinity as +Inf.
+      const lists = (await exported.text()).match(/"timestamps":\[[^\]]*/g) ?? [];
+      return lists.flatMap((list) => list.split(',')).length >= expected;
     });
   } catch (error) {
     await server.stop();
