@@ -62,7 +62,7 @@ export async function diagnoseSetting(
   return [`${name}: ${holder} has the wrong form; set it to ${expected.what}`];
 }
 
-export function isHttpUrl(value: string): boolean {
+function isHttpUrl(value: string): boolean {
   return httpUrl.safeParse(value).success;
 }
 
@@ -76,4 +76,15 @@ export async function diagnoseEndpoint(endpoint: Endpoint, tools: ChannelTools):
     ),
   ]);
   return problems.flat();
+}
+
+/** Checks a chat service's URL. Other hosts pass, since a proxy or a compatible service may stand in for it. */
+export function diagnoseChatUrl(
+  url: SecretRef,
+  service: { what: string; host: RegExp; form: RegExp },
+  tools: ChannelTools,
+): Promise<string[]> {
+  const test = (value: string): boolean =>
+    isHttpUrl(value) && (!service.host.test(new URL(value).hostname) || service.form.test(value));
+  return diagnoseSetting('url', url, { what: service.what, test }, tools);
 }

@@ -64,3 +64,12 @@ export function fromSeconds(value: unknown): number | undefined {
   const wait = Math.ceil(Number(value) * SECOND);
   return Number.isSafeInteger(wait) && wait > 0 ? wait : undefined;
 }
+
+/** The fields of a JSON reply. A proxy's error page has none. */
+export function fieldsOf({ text }: HttpReply): Record<string, unknown> {
+  try {
+    return Object(JSON.parse(text));
+  } catch {
+    return {};
+  }
+}
