@@ -6,6 +6,8 @@ export const LIMITS = {
   configBytes: 8 * MIB,
   yamlDepth: 32,
   yamlAliases: 50_000,
+  /** What a file may grow to once its aliases are written out. */
+  yamlExpandedBytes: 32 * MIB,
   rules: 20_000,
   jobs: 20_000,
   feeds: 100,
