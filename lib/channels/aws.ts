@@ -61,7 +61,7 @@ export function failed(thrown: unknown, tools: ChannelTools): Extract<Outcome, {
   const { name, $metadata, $response } = thrown as SdkError;
   const status = $metadata?.httpStatusCode;
   const code = CODES.find((known) => known === name);
-  if (tools.signal.aborted || name === 'TimeoutError') return { result: 'retry', status, error: 'timed out' };
+  if (tools.signal.aborted) return { result: 'retry', status, error: 'timed out' };
   if (status === undefined) return { result: 'retry', error: code ?? 'connection failed' };
   const retryAfter = readRetryAfter($response?.headers?.['retry-after'], tools.now);
   return { result: 'retry', status, error: code ? `HTTP ${status} (${code})` : `HTTP ${status}`, retryAfter };
