@@ -29,16 +29,23 @@ const FIELDS: Record<Dialect, Field[]> = {
   aws: [...SHARED, { ...WEEKDAY, min: 1, max: 7 }, { name: 'year', min: 1970, max: 2199, examples: '* or 2027-2030' }],
 };
 
+export interface Pattern {
+  withinYear: CronPattern;
+  /** In order; absent for every year. Croner takes half a second to find that its years have run out. */
+  years?: number[];
+}
+
 /** Parses lower-case fields: five for Unix, six for AWS. */
-export function parsePattern(fields: string[], dialect: Dialect): CronPattern {
+export function parsePattern(fields: string[], dialect: Dialect): Pattern {
   const given = dialect === 'aws' ? resolveAwsDays(fields) : fields;
   const plain = FIELDS[dialect].map((field, index) => normalise(given[index] ?? '', field, dialect));
-  const pattern = new CronPattern(`0 ${plain.join(' ')}`, undefined, { alternativeWeekdays: dialect === 'aws' });
+  const withinYear = new CronPattern(plain.slice(0, 5).join(' '), 'UTC', { alternativeWeekdays: dialect === 'aws' });
   // Either day field is enough, unless one starts with a star. Cron looks no further, so `*/2` counts as one.
-  pattern.useAndLogic = [given[2], given[4]].some((field) => field?.startsWith('*'));
+  withinYear.useAndLogic = [given[2], given[4]].some((field) => field?.startsWith('*'));
   // Croner keeps a flag for each of 10,000 years, which for 10,000 schedules would be most of a gigabyte.
-  pattern.year = pattern.starYear ? [] : pattern.year.slice(0, pattern.year.lastIndexOf(1) + 1);
-  return pattern;
+  withinYear.year = [];
+  const years = plain[5]?.match(/\d+/g)?.map(Number);
+  return { withinYear, years: years?.sort((a, b) => a - b) };
 }
 
 function resolveAwsDays(fields: string[]): string[] {
@@ -63,11 +70,9 @@ function normalise(text: string, field: Field, dialect: Dialect): string {
 }
 
 function expand(item: string, field: Field, dialect: Dialect): (number | string)[] {
-  const { name, min, max, names = [], extras, examples } = field;
+  const { name, min, max, extras, examples } = field;
   const refuse = (why: string): InputError => new InputError(`has "${item}" as its ${name}, ${why}`);
-  const numeric = item
-    .replace(/-sun(?![a-z])/, dialect === 'unix' && !item.startsWith('sun') && names === WEEKDAYS ? '-7' : '$&')
-    .replace(/(?<![\w/#])[a-z]{3}(?!\d)/g, (word) => (names.includes(word) ? `${min + names.indexOf(word)}` : word));
+  const numeric = withoutNames(item, field);
   const range = /^(?:\*|(\d+)(?:-(\d+))?)(?:\/(\d+))?$/.exec(numeric);
   if (!range && !extras?.test(numeric)) throw refuse(`which cannot be read; write one like ${examples}`);
 
@@ -82,6 +87,16 @@ function expand(item: string, field: Field, dialect: Dialect): (number | string)
   }
 
   const size = max - min + 1;
-  const length = Math.floor(((last - first + size) % size) / Number(step ?? 1)) + 1;
-  return Array.from({ length }, (_, index) => min + ((first - min + (index && index * Number(step ?? 1))) % size));
+  const end = last < first ? last + size : last;
+  const values = [];
+  for (let value = first; value <= end; value += Number(step ?? 1)) values.push(value > max ? value - size : value);
+  return values;
+}
+
+function withoutNames(item: string, { names = [], min }: Field): string {
+  // Where Sunday is both 0 and 7, it is 7 at the end of a range such as FRI-SUN.
+  const ranged = names === WEEKDAYS && min === 0 ? item.replace(/(?<!sun|0)-sun\b/, '-7') : item;
+  return ranged.replace(/(?<![\w/#])[a-z]{3}(?!\d)/g, (word) =>
+    names.includes(word) ? String(min + names.indexOf(word)) : word,
+  );
 }

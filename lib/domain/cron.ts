@@ -1,5 +1,5 @@
-import { CronDate, type CronPattern } from 'croner';
-import { type Dialect, parsePattern } from './cron-syntax.ts';
+import { CronDate } from 'croner';
+import { type Dialect, type Pattern, parsePattern } from './cron-syntax.ts';
 import { InputError } from './errors.ts';
 import { LIMITS } from './limits.ts';
 import { memoise } from './memoise.ts';
@@ -43,9 +43,15 @@ export function parseCron(fields: string[], dialect: Dialect, timezone: string):
 }
 
 /** The nearest matching wall time strictly beyond `wall`. */
-function step(pattern: CronPattern, wall: number, direction: Direction): number | undefined {
-  const date = new CronDate(new Date(direction * floorTo(direction * wall, SECOND)), 0);
-  return (direction === 1 ? date.increment(pattern, {}, false) : date.decrement(pattern, {}))?.getTime();
+function step(pattern: Pattern, wall: number, direction: Direction): number | undefined {
+  const { withinYear, years } = pattern;
+  const from = new CronDate(new Date(direction * floorTo(direction * wall, SECOND)), 0);
+  const date = direction === 1 ? from.increment(withinYear, {}, false) : from.decrement(withinYear, {});
+  if (!date || !years || years.includes(date.year)) return date?.getTime();
+
+  const year = direction === 1 ? years.find((one) => one > date.year) : years.findLast((one) => one < date.year);
+  if (year === undefined) return undefined;
+  return step(pattern, direction === 1 ? Date.UTC(year, 0) - SECOND : Date.UTC(year + 1, 0), direction);
 }
 
 /** The instants, in order, at which a job set for this wall time runs. */
@@ -60,17 +66,19 @@ function runsAt(wall: number, rules: ClockRules, timezone: string): number[] {
 
 /** The nearest run strictly beyond the instant `from`. */
 function nearestRun(
-  pattern: CronPattern,
+  pattern: Pattern,
   rules: ClockRules,
   timezone: string,
   from: number,
   direction: Direction,
 ): number | undefined {
-  // Near a clock change, a wall time that lies behind can still have a run ahead, so start from the offset furthest back.
   const nearest = direction === 1 ? Math.min : Math.max;
-  const { before, after } = clockChangeNear(from, timezone);
+  const { before, after, at } = clockChangeNear(from, timezone);
+  const offset = from < at ? before : after;
+  // While the clocks change, a wall time that lies behind can still have a run ahead, so start further back.
+  const changing = Math.abs(from - at) <= Math.abs(after - before);
   const found: number[] = [];
-  let wall = step(pattern, from + nearest(before, after), direction);
+  let wall = step(pattern, from + (changing ? nearest(before, after) : offset), direction);
   // A schedule whose every time is skipped by a clock change would otherwise be searched without end.
   const first = wall ?? from;
   while (wall !== undefined && Math.abs(wall - first) <= CALENDAR_CYCLE) {
@@ -85,9 +93,9 @@ function nearestRun(
 
 const chosen = (flags: number[], unit: number): number[] => flags.flatMap((flag, index) => (flag ? index * unit : []));
 
-function shortestGap(pattern: CronPattern, dayGap: number): number {
-  const minutes = chosen(pattern.minute, MINUTE);
-  const hours = chosen(pattern.hour, HOUR);
+function shortestGap({ withinYear }: Pattern, dayGap: number): number {
+  const minutes = chosen(withinYear.minute, MINUTE);
+  const hours = chosen(withinYear.hour, HOUR);
   const closest = (values: number[]): number =>
     Math.min(...values.slice(1).map((value, index) => value - (values[index] ?? 0)));
   const spread = (values: number[]): number => Math.max(...values) - Math.min(...values);
@@ -103,7 +111,7 @@ const shortestDayGap = memoise(LIMITS.jobs, (dayFields: string, dialect: Dialect
   const midnights = parsePattern(`0 0 ${dayFields}`.split(' '), dialect);
   let day = step(midnights, -SECOND, 1);
   if (day === undefined) throw new InputError('names a date that never occurs; for the end of a month, write L');
-  const end = midnights.starYear ? day + CALENDAR_CYCLE : Number.POSITIVE_INFINITY;
+  const end = midnights.years ? Number.POSITIVE_INFINITY : day + CALENDAR_CYCLE;
   let gap = Number.POSITIVE_INFINITY;
   while (gap > DAY && day < end) {
     const following = step(midnights, day, 1);

@@ -38,7 +38,11 @@ export const parseSchedule = memoise(2 * LIMITS.jobs, (text: string, timezone: s
 });
 
 function parseEvery(text: string): Schedule {
-  const period = parseDuration(text.replace(/^every ?/i, ''));
+  const duration = text.replace(/^every ?/i, '');
+  if (!/^\d/.test(duration)) {
+    throw new InputError(`"${text}" needs a duration, as in "every 1d"; for a time of day, write one like "0 2 * * *"`);
+  }
+  const period = parseDuration(duration);
   if (period < SECOND) throw new InputError(`"${text}" is too often; the shortest is "every 1s"`);
   return { kind: 'every', period };
 }

@@ -22,7 +22,7 @@ export function parseTimezone(text: string): string {
   const name = text.trim();
   const refuse = (why: string): InputError =>
     new InputError(`"${name.slice(0, 60)}" ${why}; write UTC or a name like Europe/Berlin or America/Chicago`);
-  if (/^(?!gmt$)[a-z]{2,4}t$/i.test(name) && !/^egypt$/i.test(name)) {
+  if (/^(?!gmt|egypt)[a-z]{2,4}t$/i.test(name)) {
     throw refuse('is an abbreviation, which can mean several zones, with or without summer time');
   }
   if (/^(utc|gmt)?\s*[+-]/i.test(name)) throw refuse('is an offset, which says nothing of summer time');
