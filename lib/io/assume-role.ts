@@ -34,7 +34,7 @@ export function grantsFor({ role_arn }: AwsAccess, direct: Grant): Grant[] {
   return [role_arn ? { actions: ['sts:AssumeRole'], resources: [role_arn] } : direct];
 }
 
-export interface AwsCredentials {
+interface AwsCredentials {
   accessKeyId: string;
   secretAccessKey: string;
   sessionToken?: string;
