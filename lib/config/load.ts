@@ -3,10 +3,10 @@ import { dirname, isAbsolute, relative, resolve } from 'node:path';
 import type { Config } from '../domain/config.ts';
 import { messageOf } from '../domain/errors.ts';
 import { type Adapters, addPlugin, builtInAdapters } from './adapters.ts';
-import { ConfigError, type Problem } from './problems.ts';
+import { ConfigError, inFileOrder, type Problem } from './problems.ts';
 import { resolveDocument } from './resolve.ts';
 import type { ConfigInput } from './schema.ts';
-import { Findings, inFileOrder, Setting } from './setting.ts';
+import { Findings, Setting } from './setting.ts';
 import { readYaml } from './yaml.ts';
 import { isMapping } from './yaml-values.ts';
 

@@ -22,3 +22,7 @@ export class ConfigError extends InputError {
     this.problems = problems;
   }
 }
+
+export function inFileOrder(problems: Iterable<Problem>): Problem[] {
+  return [...problems].sort((a, b) => (a.file ?? '').localeCompare(b.file ?? '') || (a.line ?? 0) - (b.line ?? 0));
+}

@@ -1,6 +1,6 @@
 import { dirname, resolve } from 'node:path';
 import { InputError } from '../domain/errors.ts';
-import { ConfigError, formatProblem, type Problem } from './problems.ts';
+import { ConfigError, formatProblem, inFileOrder, type Problem } from './problems.ts';
 import { isShowable } from './words.ts';
 import type { YamlDocument } from './yaml.ts';
 import { isMapping } from './yaml-values.ts';
@@ -24,10 +24,6 @@ export class Findings {
   throwIfAny(): void {
     if (this.errors.size > 0) throw new ConfigError(inFileOrder(this.errors.values()));
   }
-}
-
-export function inFileOrder(problems: Iterable<Problem>): Problem[] {
-  return [...problems].sort((a, b) => (a.file ?? '').localeCompare(b.file ?? '') || (a.line ?? 0) - (b.line ?? 0));
 }
 
 /** One place where a value was written. */

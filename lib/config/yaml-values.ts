@@ -1,106 +1,139 @@
-import { isAlias, isMap, isScalar, type ParsedNode, type Scalar, type YAMLMap, type YAMLSeq } from 'yaml';
+import {
+  CORE_SCHEMA,
+  type DocumentEvent,
+  EVENT_ID,
+  type Event,
+  getScalarValue,
+  type PopEvent,
+  SCALAR_STYLE,
+  type ScalarEvent,
+} from 'js-yaml';
 import { LIMITS } from '../domain/limits.ts';
 
-/** For each map and list, where in the text each of its keys or items starts. */
-export type Offsets = Map<unknown, Map<string, number>>;
+export const NESTED_TOO_DEEPLY = `this is nested more than the limit of ${LIMITS.yamlDepth} levels deep`;
+export const QUOTE_STAR = 'a value that starts with * must be in quotes';
 
-export const NESTED_TOO_DEEPLY = `this is nested more than ${LIMITS.yamlDepth} levels deep`;
-
-/** A value with the size and depth that it has once its aliases are written out. */
-interface Measured {
+/** A value, where it was written, and the size and depth that it has once its aliases are written out. */
+export interface Node {
   value: unknown;
+  offset: number;
   size: number;
   depth: number;
+  /** A map's entries, each with the offset of its key, or a list's items. */
+  children?: Record<string, Node>;
 }
 
-const NOTHING: Measured = { value: null, size: 1, depth: 0 };
+type NodeEvent = Exclude<Event, DocumentEvent | PopEvent>;
 
 export function isMapping(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
-/** Turns a syntax tree into plain data in one pass. The library's own `toJS` searches the tree for each alias. */
-export function toValue(
-  root: ParsedNode | null,
-  offsets: Offsets,
+/**
+ * People close a bracket level with its key. Most tools allow that and this parser does not, so such a line is
+ * indented by a space, which `scalar` takes out again where it lies inside a text.
+ */
+export function indentClosingBrackets(text: string): string {
+  return text.replace(/\n(?= *[\]}])/g, '\n ');
+}
+
+/** Turns the parser's events into the root of each document, in one pass. `refuse` is for what ends the reading. */
+export function toNodes(
+  text: string,
+  events: Event[],
   report: (offset: number, message: string) => void,
-): unknown {
-  const anchors = new Map<string, Measured>();
-  let aliased = 0;
+  refuse: (offset: number, message: string) => never,
+): Node[] {
+  const anchors = new Map<string, Node>();
+  const aliased = { count: 0, size: 0 };
+  let next = 0;
+  let lastOffset = 0;
 
-  function convert(node: ParsedNode | null): Measured {
-    if (node === null) return NOTHING;
-    if (isAlias(node)) return follow(node.source, node.range[0]);
-    const result = isScalar(node) ? scalar(node) : isMap(node) ? mapping(node) : list(node);
-    if (node.anchor) anchors.set(node.anchor, result);
-    if (result.depth <= LIMITS.yamlDepth) return result;
-    report(node.range[0], NESTED_TOO_DEEPLY);
-    return NOTHING;
-  }
-
-  function follow(name: string, offset: number): Measured {
-    const target = anchors.get(name);
-    if (!target) report(offset, 'no anchor (&) above has this name; a value that starts with * must be in quotes');
-    if (!target || aliased > LIMITS.yamlExpandedBytes) return NOTHING;
-    aliased += target.size;
-    if (aliased <= LIMITS.yamlExpandedBytes) return target;
-    report(offset, `the aliases expand to more than the limit of ${LIMITS.yamlExpandedBytes / 2 ** 20} MiB`);
-    return NOTHING;
-  }
-
-  function list(node: YAMLSeq.Parsed): Measured {
-    const items = node.items.map(convert);
-    const value = items.map((item) => item.value);
-    offsets.set(value, new Map(node.items.map((item, index) => [String(index), item.range[0]])));
-    return measure(value, items);
-  }
-
-  function mapping(node: YAMLMap.Parsed): Measured {
-    const entries = new Map<string, unknown>();
-    const starts = new Map<string, number>();
-    const own = new Set<string>();
-    const parts: Measured[] = [];
-    for (const pair of node.items) {
-      const [key, item, offset] = [convert(pair.key), convert(pair.value), pair.key.range[0]];
-      parts.push(key, item);
-      const name = String(key.depth > 0 ? '' : key.value);
-      if (key.depth > 0) report(offset, 'a value that starts with {{ must be in quotes');
-      else if (name === '<<') merge(item.value, entries, starts, offset);
-      else if (own.has(name)) report(offset, 'this key appears twice in the same map; remove or rename one');
-      else {
-        own.add(name);
-        entries.set(name, item.value);
-        starts.set(name, offset);
-      }
+  /** The nodes up to the end of the document or collection that was just opened. */
+  function contents(): Node[] {
+    const nodes: Node[] = [];
+    for (let event = events[next++]; event && event.type !== EVENT_ID.POP; event = events[next++]) {
+      if (event.type === EVENT_ID.DOCUMENT) nodes.push(...contents());
+      else nodes.push(convert(event));
     }
-    const value = Object.fromEntries(entries);
-    offsets.set(value, starts);
-    return measure(value, parts);
+    return nodes;
   }
 
-  function merge(sources: unknown, entries: Map<string, unknown>, starts: Map<string, number>, offset: number): void {
-    for (const source of [sources].flat()) {
-      if (!isMapping(source)) report(offset, '<< takes a map, or a list of maps');
-      else {
-        for (const [name, start] of offsets.get(source) ?? []) {
-          if (entries.has(name)) continue;
-          entries.set(name, source[name]);
-          starts.set(name, start);
-        }
-      }
+  function convert(event: NodeEvent): Node {
+    const anchor = event.anchorStart < 0 ? undefined : text.slice(event.anchorStart, event.anchorEnd);
+    if (event.type === EVENT_ID.ALIAS) return follow(anchor ?? '', event.anchorStart);
+    // An empty value has no place of its own.
+    const offset = Math.max(lastOffset, event.type === EVENT_ID.SCALAR ? event.valueStart : event.start);
+    lastOffset = offset;
+    if (
+      event.tagStart >= 0 &&
+      !/^!!(str|int|float|bool|null|map|seq)$/.test(text.slice(event.tagStart, event.tagEnd))
+    ) {
+      report(event.tagStart, 'a value that starts with ! must be in quotes; a secret is written { secret: some-name }');
     }
+    const node =
+      event.type === EVENT_ID.SCALAR
+        ? scalar(text, event, offset)
+        : (event.type === EVENT_ID.MAPPING ? mapping : list)(contents(), offset, report);
+    if (node.depth > LIMITS.yamlDepth) refuse(offset, NESTED_TOO_DEEPLY);
+    if (anchor !== undefined) anchors.set(anchor, node);
+    return node;
   }
 
-  return convert(root).value;
+  function follow(anchor: string, offset: number): Node {
+    const target = anchors.get(anchor);
+    if (!target) report(offset, `no anchor (&) above has this name; ${QUOTE_STAR}`);
+    aliased.size += target?.size ?? 0;
+    if (++aliased.count > LIMITS.yamlAliases) {
+      refuse(offset, `there are more than the limit of ${LIMITS.yamlAliases} aliases; say it once under defaults`);
+    }
+    if (aliased.size > LIMITS.yamlExpandedBytes) {
+      refuse(offset, `the aliases expand to more than the limit of ${LIMITS.yamlExpandedBytes / 2 ** 20} MiB`);
+    }
+    return { value: null, size: 0, depth: 0, ...target, offset };
+  }
+
+  return contents();
 }
 
-function scalar({ value, source }: Scalar.Parsed): Measured {
+function scalar(text: string, event: ScalarEvent, offset: number): Node {
+  const written =
+    event.valueStart < 0 ? '' : text.slice(event.valueStart, event.valueEnd).replace(/\n (?= *[\]}])/g, '\n');
+  const source = getScalarValue(written, { ...event, valueStart: 0, valueEnd: written.length });
+  const isText =
+    event.style !== SCALAR_STYLE.PLAIN || (event.tagStart >= 0 && text.startsWith('!!str', event.tagStart));
+  const value = isText ? source : CORE_SCHEMA.resolveImplicitScalarTag(source).value;
   // An account id of 012345678901 and a version of 1.10 are not the numbers that they look like.
-  const respelt = typeof value === 'number' && String(value) !== source && !/^[-+]?\.(inf|nan)$/i.test(source);
-  return { value: respelt ? source : value, size: source.length + 8, depth: 0 };
+  const respelt = Number.isFinite(value) && String(value) !== source;
+  return { value: respelt ? source : value, offset, size: source.length + 16, depth: 0 };
 }
 
-function measure(value: unknown, parts: Measured[]): Measured {
-  const size = parts.reduce((sum, part) => sum + part.size, 8);
-  return { value, size, depth: 1 + parts.reduce((most, part) => Math.max(most, part.depth), 0) };
+function list(items: Node[], offset: number): Node {
+  const value = items.map((item) => item.value);
+  return collection(value, Object.fromEntries(items.entries()), items, offset);
+}
+
+function mapping(parts: Node[], offset: number, report: (offset: number, message: string) => void): Node {
+  const own = new Map<string, Node>();
+  const merged: [string, Node][] = [];
+  for (let index = 0; index < parts.length; index += 2) {
+    const [key, item] = parts.slice(index, index + 2) as [Node, Node];
+    const name = key.depth > 0 ? undefined : String(key.value);
+    if (name === undefined) report(key.offset, 'a value that starts with {{ must be in quotes');
+    else if (name === '<<') {
+      for (const source of Array.isArray(item.value) ? Object.values(item.children ?? {}) : [item]) {
+        if (!isMapping(source.value)) report(key.offset, '<< takes a map, or a list of maps');
+        for (const entry of Object.entries(source.children ?? {})) merged.push(entry);
+      }
+    } else if (own.has(name)) report(key.offset, 'this is a duplicate key; remove or rename one of the two');
+    else own.set(name, Object.assign(item, { offset: key.offset }));
+  }
+  for (const [name, item] of merged) if (!own.has(name)) own.set(name, item);
+  const value = Object.fromEntries(Array.from(own, ([name, item]) => [name, item.value]));
+  return collection(value, Object.fromEntries(own), parts, offset);
+}
+
+function collection(value: unknown, children: Record<string, Node>, parts: Node[], offset: number): Node {
+  const size = parts.reduce((sum, part) => sum + part.size, 16);
+  return { value, offset, size, depth: 1 + parts.reduce((most, part) => Math.max(most, part.depth), 0), children };
 }

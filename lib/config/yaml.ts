@@ -1,8 +1,8 @@
 import { readFileSync, statSync } from 'node:fs';
-import { Composer, CST, type Document, type ErrorCode, Lexer, LineCounter, Parser } from 'yaml';
+import { type Event, parseEvents, YAMLException } from 'js-yaml';
 import { LIMITS } from '../domain/limits.ts';
-import { ConfigError, type Problem } from './problems.ts';
-import { NESTED_TOO_DEEPLY, type Offsets, toValue } from './yaml-values.ts';
+import { ConfigError, inFileOrder, type Problem } from './problems.ts';
+import { indentClosingBrackets, NESTED_TOO_DEEPLY, type Node, QUOTE_STAR, toNodes } from './yaml-values.ts';
 
 export interface YamlDocument {
   file: string;
@@ -12,17 +12,20 @@ export interface YamlDocument {
   lineAt(path: readonly (string | number)[]): number;
 }
 
-const QUOTE_IT = 'check the indentation, and put quotes around a value that holds any of : # * { } [ ] ,';
+/** The parser's own messages can quote the source, which can be a secret. */
+const SYNTAX_ERRORS: [reason: RegExp, message: string][] = [
+  [/^nesting/, NESTED_TOO_DEEPLY],
+  [/^tab/, 'a tab indents this line; use spaces'],
+  [/^deficient|^unexpected end/, 'a bracket or quote before this is not closed, or this line needs more indentation'],
+  [/escape|hexadecimal/, 'a backslash in double quotes starts an escape; use single quotes'],
+  [/alias/, QUOTE_STAR],
+  [/non-printable|null byte/, 'there is a control character here; remove it, and save the file as UTF-8'],
+  [/comma/, 'a comma is missing, or a value inside { } or [ ] needs quotes because it holds a bracket'],
+];
 
-/** The library's own messages quote the source, which can be a secret. */
-const SYNTAX_ERRORS: Partial<Record<ErrorCode, string>> = {
-  TAB_AS_INDENT: 'a tab indents this line; use spaces',
-  BAD_INDENT: 'this line does not line up with its neighbours, or a bracket above it is not closed',
-  BAD_DQ_ESCAPE: 'a backslash in double quotes starts an escape; use single quotes',
-  MISSING_CHAR: 'a quote, bracket, comma, colon or space is missing here',
-  MULTILINE_IMPLICIT_KEY: 'a key needs a colon and a space after it',
-  TAG_RESOLVE_FAILED: 'a value that starts with ! must be in quotes; a secret is written { secret: some-name }',
-};
+const ANY_SYNTAX_ERROR =
+  'this is not valid YAML; line it up with its neighbours, put a space after each colon, ' +
+  'and put quotes around a value that holds ": " or starts with any of * @ { [';
 
 /** The one document in a file. An empty file has the value `null`. */
 export function readYaml(file: string): YamlDocument {
@@ -46,72 +49,62 @@ export function readText(file: string): string {
   throw refusal(file, `is larger than the limit of ${LIMITS.configBytes / 2 ** 20} MiB`);
 }
 
-/** Every document in `text` that is not empty. Throws `ConfigError`. */
-export function parseYaml(text: string, file: string): YamlDocument[] {
-  const lines = new LineCounter();
-  const lineOf = (offset: number): number => lines.linePos(offset).line;
-  // The library's check for repeated keys is quadratic; `toValue` has a linear one.
-  const composer = new Composer({ uniqueKeys: false, schema: 'core' });
-  const documents = [...composer.compose(tokens(text.replace(/\r\n?/g, '\n'), file, lines))];
-
-  const problems = new Map<number, Problem>();
-  const report = (offset: number, message: string): void => {
-    const line = lineOf(offset);
-    if (!problems.has(line)) problems.set(line, { file, line, message });
-  };
-  const read = documents.map((document) => toDocument(document, file, lineOf, report));
-  if (problems.size > 0) throw new ConfigError([...problems].sort(([a], [b]) => a - b).map(([, problem]) => problem));
-  return read.filter(({ value }) => value !== null);
+/** Every document in `written` that is not empty. Throws `ConfigError`. */
+export function parseYaml(written: string, file: string): YamlDocument[] {
+  const text = indentClosingBrackets(written.replace(/\r\n?/g, '\n'));
+  const lineOf = lineFinder(text);
+  const problems: Problem[] = [];
+  const report = (offset: number, message: string): void => void problems.push({ file, line: lineOf(offset), message });
+  const roots = toNodes(text, eventsOf(text, file), report, (offset, message) => {
+    throw refusal(file, message, lineOf(offset));
+  });
+  if (problems.length > 0) throw new ConfigError(inFileOrder(problems));
+  return roots
+    .filter(({ value }) => value !== null)
+    .map((root) => ({ file, value: root.value, lineAt: (path) => lineOf(nodeAt(root, path).offset) }));
 }
 
 function refusal(file: string, message: string, line?: number): ConfigError {
   return new ConfigError([{ file, line, message }]);
 }
 
-/** Parses token by token, so that a limit stops the work before anything recurses. */
-function* tokens(text: string, file: string, lines: LineCounter): Generator<CST.Token> {
-  const parser = new Parser(lines.addNewLine);
-  lines.addNewLine(0);
-  const refuse = (message: string): ConfigError => refusal(file, message, lines.linePos(parser.offset).line);
-  let aliases = 0;
-  for (const lexeme of new Lexer().lex(text)) {
-    if (CST.tokenType(lexeme) === 'alias' && ++aliases > LIMITS.yamlAliases) {
-      throw refuse(`there are more than ${LIMITS.yamlAliases} aliases; say it once under defaults`);
-    }
-    yield* parser.next(lexeme);
-    // The stack also holds the document and the scalar being read.
-    if (parser.stack.length > LIMITS.yamlDepth + 2) throw refuse(NESTED_TOO_DEEPLY);
+function eventsOf(text: string, file: string): Event[] {
+  // The parser holds every value at once. Each needs one of these marks, so counting them first bounds its memory.
+  let values = 0;
+  for (const _ of text.matchAll(/[,[{]|[-:?]\s/g)) {
+    if (++values > LIMITS.yamlValues) throw refusal(file, `holds more than the limit of ${LIMITS.yamlValues} values`);
   }
-  yield* parser.end();
+  try {
+    // The exact depth is checked later, with aliases. This keeps the parser's own recursion short.
+    return parseEvents(text, { maxDepth: 2 * LIMITS.yamlDepth });
+  } catch (error) {
+    if (!(error instanceof YAMLException)) throw error;
+    const message = SYNTAX_ERRORS.find(([reason]) => reason.test(error.reason))?.[1] ?? ANY_SYNTAX_ERROR;
+    throw refusal(file, message, error.mark && error.mark.line + 1);
+  }
 }
 
-function toDocument(
-  document: Document.Parsed,
-  file: string,
-  lineOf: (offset: number) => number,
-  report: (offset: number, message: string) => void,
-): YamlDocument {
-  const offsets: Offsets = new Map();
-  const start = document.contents?.range[0] ?? 0;
-  const errors = [...document.errors, ...document.warnings.filter(({ code }) => code === 'TAG_RESOLVE_FAILED')];
-  for (const { code, pos } of errors) report(pos[0], SYNTAX_ERRORS[code] ?? `this is not valid YAML; ${QUOTE_IT}`);
-  const value = errors.length > 0 ? null : toValue(document.contents, offsets, report);
-  return { file, value, lineAt: locator(value, offsets, start, lineOf) };
+function nodeAt(root: Node, path: readonly (string | number)[]): Node {
+  let node = root;
+  for (const key of path) {
+    const child = node.children && Object.hasOwn(node.children, key) ? node.children[key] : undefined;
+    if (!child) break;
+    node = child;
+  }
+  return node;
 }
 
-function locator(
-  root: unknown,
-  offsets: Offsets,
-  start: number,
-  lineOf: (offset: number) => number,
-): YamlDocument['lineAt'] {
-  return (path) => {
-    let [value, offset] = [root, start];
-    for (const key of path) {
-      const found = offsets.get(value)?.get(String(key));
-      if (found === undefined) break;
-      [value, offset] = [(value as Record<string, unknown>)[key], found];
+/** Lines are counted only once one is asked for. */
+function lineFinder(text: string): (offset: number) => number {
+  let breaks: number[] | undefined;
+  return (offset) => {
+    breaks ??= Array.from(text.matchAll(/\n/g), ({ index }) => index);
+    let [low, high] = [0, breaks.length];
+    while (low < high) {
+      const middle = (low + high) >>> 1;
+      if ((breaks[middle] ?? offset) < offset) low = middle + 1;
+      else high = middle;
     }
-    return lineOf(offset);
+    return low + 1;
   };
 }

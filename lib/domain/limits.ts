@@ -4,6 +4,8 @@ const MIB = 1024 * KIB;
 /** Every bound on input, in one place. */
 export const LIMITS = {
   configBytes: 8 * MIB,
+  /** Keys and list items in one file. */
+  yamlValues: 600_000,
   yamlDepth: 32,
   yamlAliases: 50_000,
   /** What a file may grow to once its aliases are written out. */
