@@ -75,7 +75,11 @@ function parseInterval(text: string): number {
 function finish(conversion: Conversion, section: Section, head: Head): void {
   const imported = assemble(conversion, section, head);
   printError(report(imported, section));
-  if (imported.named.length === 0) throw new InputError(`Found no ${section} to import; see "tocsin import --help".`);
+  if (imported.named.length === 0) {
+    const [first] = imported.skipped;
+    const cause = first ? `${first.origin}: ${first.text}` : `The input lists none; see "tocsin import --help"`;
+    throw new InputError(`No ${section} were imported. ${cause}`);
+  }
   print(imported.yaml.trimEnd());
 }
 

@@ -11,7 +11,7 @@ const id = (prefix: string): z.ZodString =>
 export const awsSchema = z.strictObject({
   watched_accounts: z
     .array(accountId)
-    .describe('The accounts that Tocsin watches, and so refuses to deploy into. Required; may be `[]`.'),
+    .describe('The accounts that Tocsin watches, and so refuses to deploy into. It may be `[]`.'),
   account: accountId.optional().describe('Refuse to deploy into any other account.'),
   region: z
     .string()

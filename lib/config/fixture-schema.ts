@@ -10,11 +10,23 @@ const measure = z.union([
 ]);
 
 export const fixtureSchema = z.strictObject({
-  config: z.unknown().optional().describe('The path of a configuration from this file, or the configuration itself.'),
+  config: z
+    .unknown()
+    .meta({ title: 'path, map' })
+    .optional()
+    .describe('The path of a configuration from this file, or the configuration itself.'),
   start: instant.describe('When the observer starts, like `2027-03-01T10:00:00Z`.'),
   until: instant.describe('When it stops.'),
-  timeline: z.unknown().optional().describe('A list of what happens. A window left out has no data.'),
-  expect: z.unknown().optional().describe('Every transition, in order. Each matches on the fields that it gives.'),
+  timeline: z
+    .unknown()
+    .meta({ title: 'list' })
+    .optional()
+    .describe('A list of what happens. A window left out has no data.'),
+  expect: z
+    .unknown()
+    .meta({ title: 'list' })
+    .optional()
+    .describe('Every transition, in order. Each matches on the fields that it gives.'),
 });
 
 export const ruleEntrySchema = z.strictObject({

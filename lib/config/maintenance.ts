@@ -43,6 +43,9 @@ export function resolveMaintenance(
       setting.at('match').error('cannot be used with rules, jobs or labels beside it; move them into it');
     }
     const selector = fields.match ? setting.at('match') : setting;
+    for (const place of [setting.at('match'), ...Object.keys(matchShape).map((part) => selector.at(part))]) {
+      if (place.value === null) place.error('is blank, which would widen the window; fill it in, or remove the key');
+    }
     checkNames(selector.at('rules'), 'rule', rules);
     checkNames(selector.at('jobs'), 'job', jobs);
     const covered = match.jobs && unique(match.jobs.flatMap((job) => jobs.get(job) ?? []));

@@ -42,7 +42,7 @@ export function need<S extends z.ZodObject>(schema: S, setting: Setting, ...keys
 /** Reports each name in a setting, be it one or a list, that `known` lacks. */
 export function checkNames(setting: Setting, what: string, known: ReadonlyMap<string, unknown>): void {
   for (const item of setting.items()) {
-    const name = String(item.value);
+    const name = item.text;
     if (typeof item.value === 'object' || known.has(name)) continue;
     const hint = known.size <= 500 ? suggestion(name, [...known.keys()]) : undefined;
     item.error(`${quote(name)} is not a ${what}; ${hint ?? `add it under ${what}s`}`);

@@ -39,7 +39,7 @@ export function resolveRule(name: string, own: Setting, defaults: Setting, scope
 /** Lays a rule over its defaults, passing over those that do not apply to its kind or its provider. */
 function inherit(own: Setting, defaults: Setting, scope: Scope): Setting {
   if (!defaults.given) return own;
-  const either = (key: string): string => String(own.at(key).value ?? defaults.at(key).value);
+  const either = (key: string): string => own.at(key).text || defaults.at(key).text;
   const foreign = FOREIGN_KEYS.get(either('kind').trim().toLowerCase()) ?? [];
   const takesQueries = scope.providers.get(either('provider'))?.query !== undefined;
   const opposite = own.at('above').given ? ['below'] : own.at('below').given ? ['above'] : [];

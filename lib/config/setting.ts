@@ -64,6 +64,11 @@ export class Setting {
     return (this.value ?? undefined) !== undefined || (misspelt.size > 0 && misspelt.has(this.#id));
   }
 
+  /** A single value as text; empty for anything else. */
+  get text(): string {
+    return typeof this.value === 'object' ? '' : String(this.value ?? '');
+  }
+
   get #id(): string {
     return this.#origins[0].path.join('\n');
   }
@@ -116,7 +121,7 @@ export class Setting {
 
   /** The value as an absolute path, read from the folder of the file that gave it. */
   path(): string {
-    return resolve(this.#origins[0].source.folder, String(this.value));
+    return resolve(this.#origins[0].source.folder, this.text);
   }
 
   markMisspelt(): void {

@@ -43,16 +43,16 @@ export function tidy(shape: Shape, setting: Setting): unknown {
     return setting.items().map((item) => tidy(asShape(list.items), item));
   }
   if (!isMapping(value)) return tidyScalar(fitting, value);
-  const form = closest(fitting, value);
+  const form = closest(fitting, setting);
   return form ? tidyMap(form, setting) : value;
 }
 
-function closest(forms: Shape[], value: Record<string, unknown>): Shape | undefined {
+function closest(forms: Shape[], setting: Setting): Shape | undefined {
   if (forms.length < 2) return forms[0];
   const score = ({ properties = {} }: Shape): number =>
     Object.entries(properties).filter(([key, part]) => {
       const choices = choicesOf(asShape(part));
-      return key in value && (!choices || choices.includes(String(value[key]).toLowerCase()));
+      return setting.holds(key) && (!choices || choices.includes(setting.at(key).text.toLowerCase()));
     }).length;
   return forms.toSorted((a, b) => score(b) - score(a))[0];
 }

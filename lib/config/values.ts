@@ -3,7 +3,7 @@ import { InputError } from '../domain/errors.ts';
 import { LIMITS } from '../domain/limits.ts';
 import { parseTimezone } from '../domain/schedule.ts';
 import { TEMPLATE_NAMES, unknownPlaceholders } from '../domain/template.ts';
-import { iso, parseDuration, parseInstant, SECOND } from '../domain/time.ts';
+import { parseDuration, parseInstant, SECOND } from '../domain/time.ts';
 import { quote, suggestion } from './words.ts';
 
 /** The kinds of value that the schemas are made of. */
@@ -24,10 +24,11 @@ function parsed<T>(title: string, parse: (text: string) => T): z.ZodType<T, stri
 }
 
 function parseDate(text: string): string {
-  if (!/^\s*\d{4}[-/]\d\d?[-/]\d\d?\s*$/.test(text)) {
-    throw new InputError('must be a date written year first, like 2027-12-25');
-  }
-  return iso(parseInstant(`${text.trim()} 00:00Z`)).slice(0, 10);
+  const [, year, month = '', day = ''] = /^(\d{4})[-/](\d\d?)[-/](\d\d?)$/.exec(text.trim()) ?? [];
+  if (!year) throw new InputError('must be a date written year first, like 2027-12-25');
+  const date = `${year}-${month.padStart(2, '0')}-${day.padStart(2, '0')}`;
+  if (!new Date(date).toJSON()?.startsWith(date)) throw new InputError(`"${text}" is not a real date`);
+  return date;
 }
 
 function parseTemplate(text: string): string {

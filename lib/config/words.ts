@@ -4,7 +4,8 @@ const fold = (text: string): string => text.toLowerCase().replace(/[\s_-]/g, '')
 
 /** Whether text can be repeated in an error: a URL or token typed in the wrong place must not be. */
 export function isShowable(text: string): boolean {
-  return /^[\p{L}\d_ .,-]{1,80}$/u.test(text) && !/[A-Za-z\d]{24}/.test(text);
+  const looksRandom = text.match(/[A-Za-z\d]{20,}/g)?.some((run) => /\d\D+\d/.test(run));
+  return /^[\p{L}\d_ .,-]{1,200}$/u.test(text) && !looksRandom;
 }
 
 export function quote(text: string): string {

@@ -90,6 +90,7 @@ test.each([
 test.each([
   [{ uuid: undefined, unique_key: 'abc' }, 'read-write API key'],
   [{ status: 'new' }, 'never been pinged'],
+  [{ grace: null }, 'has no grace'],
   [{ channels: OTHER }, 'integrations'],
   [{ methods: 'POST' }, 'only POST'],
   [{ manual_resume: true }, 'manual_resume'],

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { InputError } from '../../domain/errors.ts';
+import { ConfigError, type Problem } from '../problems.ts';
 
 export interface InputFile {
   path: string;
@@ -43,7 +44,10 @@ export class Conversion {
       read();
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
-      this.skipped.push({ origin, text: error.message });
+      const problems: Problem[] = error instanceof ConfigError ? error.problems : [error];
+      for (const { line, message } of problems) {
+        this.skipped.push({ origin: line === undefined ? origin : `${origin}:${line}`, text: message });
+      }
     }
   }
 }

@@ -129,6 +129,7 @@ function differencesOf(check: Check, hasUuid: boolean): string[] {
   const differences: [applies: unknown, text: string][] = [
     [!hasUuid, 'has no UUID, so its old ping URL will not work; list the checks with a read-write API key'],
     [check.status.toLowerCase() === 'new', 'has never been pinged; Tocsin will expect it from now on'],
+    [!check.grace, "has no grace, so Tocsin's defaults for grace and max_runtime apply"],
     [check.channels, 'its integrations are left out; add destinations and notify'],
     [check.methods, 'counted only POST requests; Tocsin also counts GET and HEAD'],
     [check.manual_resume, 'manual_resume is left out; use tocsin mute'],
