@@ -84,6 +84,12 @@ export function resolveJobs(jobName: string, own: Setting, defaults: Setting, sc
   });
 }
 
+/** How many jobs `resolveJobs` would make, without making them. */
+export function countJobs(own: Setting, defaults: Setting): number {
+  const tenants = [own.over(defaults).at('tenants').value].flat();
+  return tenants.reduce<number>((count, item) => count + (isMapping(item) ? Object.keys(item).length : 1), 0);
+}
+
 function tenantsOf(setting: Setting): [string, Setting][] {
   return setting.items().flatMap((item): [string, Setting][] => {
     if (!isMapping(item.value)) {

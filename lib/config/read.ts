@@ -29,8 +29,10 @@ export function readFields<S extends z.ZodObject>(schema: S, setting: Setting): 
   const value = tidy(shapeOf(schema), setting) ?? {};
   const whole = validate(schema, setting, value);
   if (whole !== undefined || !isMapping(value)) return (whole ?? {}) as Partial<z.output<S>>;
-  const fields = Object.entries(value).map(([key, item]) => [key, schema.shape[key]?.safeParse(item).data]);
-  return Object.fromEntries(fields);
+  const given = Object.entries(schema.shape).filter(([key]) => Object.hasOwn(value, key));
+  return Object.fromEntries(given.map(([key, field]) => [key, field.safeParse(value[key]).data])) as Partial<
+    z.output<S>
+  >;
 }
 
 /** Reports each of `keys` that is absent. */

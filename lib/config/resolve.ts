@@ -7,7 +7,7 @@ import type { Adapters } from './adapters.ts';
 import { checkAudience, type Scope, unique } from './alerting.ts';
 import { resolveAws } from './aws.ts';
 import { resolveFeed } from './feeds.ts';
-import { resolveJobs } from './jobs.ts';
+import { countJobs, resolveJobs } from './jobs.ts';
 import { resolveMaintenance } from './maintenance.ts';
 import { read, readFields } from './read.ts';
 import { resolveRule } from './rules.ts';
@@ -22,6 +22,7 @@ const topSchema = configSchema.extend(unread as Record<keyof typeof SECTIONS, z.
 
 /** Makes the `Config` of a whole document, reporting what is wrong to its findings. It is sound only if nothing was. */
 export function resolveDocument(root: Setting, adapters: Adapters): Config {
+  checkCounts(root);
   const top = readFields(topSchema, root.with(withoutContents(root.value)));
   const providers = mapSection(root, 'providers', (_, setting) => resolveProvider(setting, adapters));
   const destinations = mapSection(root, 'destinations', (_, setting) => resolveDestination(setting, adapters));
@@ -88,19 +89,19 @@ function defaultsFor(root: Setting, section: 'rules' | 'jobs'): Setting {
     : defaults.with(undefined);
 }
 
-const MOST: Record<string, number | undefined> = {
-  rules: LIMITS.rules,
-  jobs: LIMITS.jobs,
-  feeds: LIMITS.feeds,
-  destinations: LIMITS.destinations,
-};
-
-/** Past a limit, nothing more is worth working out. */
-function checkCount(root: Setting, section: string, count: number): void {
-  const most = MOST[section] ?? Number.POSITIVE_INFINITY;
-  if (count <= most) return;
-  root.at(section).error(`there are more than the limit of ${most}; split them between deployments`);
-  root.findings.throwIfAny();
+/** Counts before anything is worked out, so that a file past a limit is refused at once. */
+function checkCounts(root: Setting): void {
+  const jobDefaults = defaultsFor(root, 'jobs');
+  for (const section of ['rules', 'jobs', 'feeds', 'destinations'] as const) {
+    const { value } = root.at(section);
+    let count = 0;
+    for (const entry of isMapping(value) ? Object.values(value) : []) {
+      count += section === 'jobs' ? countJobs(root.with(entry), jobDefaults) : 1;
+      if (count <= LIMITS[section]) continue;
+      root.at(section).error(`there are more than the limit of ${LIMITS[section]}; split them between deployments`);
+      root.findings.throwIfAny();
+    }
+  }
 }
 
 function mapSection<T>(
@@ -111,10 +112,8 @@ function mapSection<T>(
   const section = root.at(key);
   if (root.holds(key) && !isMapping(section.value))
     section.error('must be a map: each name, a colon, and its settings below it');
-  const entries = section.entries();
-  checkCount(root, key, entries.length);
   const resolved = new Map<string, T>();
-  for (const [entryName, setting] of entries) {
+  for (const [entryName, setting] of section.entries()) {
     read(name, setting.with(entryName));
     if (setting.value === null)
       setting.error('is empty, and no base file has it to remove; give its settings, or delete it');
@@ -153,13 +152,7 @@ function resolveAdapter(
 /** `groups` gives the jobs that each name stands for: itself, or its tenants. */
 function resolveAllJobs(root: Setting, scope: Scope): { jobs: Map<string, Job>; groups: Map<string, string[]> } {
   const defaults = defaultsFor(root, 'jobs');
-  let total = 0;
-  const written = mapSection(root, 'jobs', (key, setting) => {
-    const expanded = resolveJobs(key, setting, defaults, scope);
-    total += expanded.length;
-    checkCount(root, 'jobs', total);
-    return expanded;
-  });
+  const written = mapSection(root, 'jobs', (key, setting) => resolveJobs(key, setting, defaults, scope));
   const all = [...written.values()].flat();
   checkRenames(all);
   for (const [first, setting] of repeats(all, (job) => job.name.toLowerCase())) {

@@ -56,10 +56,21 @@ export function parseInstant(text: string): number {
   if (zone === undefined) throw new InputError(`"${text}" has no time zone; add Z for UTC, or an offset like +01:00`);
   const field = (index: number): number => Number(parts[index]?.replace(',', '.') ?? 0);
   const wall = new Date(Date.UTC(field(1), field(2) - 1, field(3), field(4), field(5), field(6)));
-  if (wall.getUTCMonth() !== field(2) - 1 || wall.getUTCDate() !== field(3) || field(5) > 59 || field(6) > 59) {
+  // A field that is out of range rolls over into the next, and a year below 100 is taken for the 1900s.
+  const kept = [
+    wall.getUTCFullYear(),
+    wall.getUTCMonth() + 1,
+    wall.getUTCDate(),
+    wall.getUTCHours(),
+    wall.getUTCMinutes(),
+  ];
+  if (kept.some((value, index) => value !== field(index + 1))) {
     throw new InputError(`"${text}" is not a real date and time`);
   }
   const [, sign, hours = 0, minutes = 0] = /([+-])(\d\d):?(\d\d)?/.exec(zone) ?? [];
+  if (Number(minutes) > 59 || Number(hours) * 60 + Number(minutes) > 14 * 60) {
+    throw new InputError(`"${text}" has an offset that no time zone has; write one up to 14:00, like +01:00`);
+  }
   const offset = (sign === '-' ? -1 : 1) * (Number(hours) * HOUR + Number(minutes) * MINUTE);
   return wall.getTime() + Math.round(field(7) * SECOND) - offset;
 }

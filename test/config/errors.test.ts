@@ -154,6 +154,10 @@ test('the limits on rules and on jobs count tenants too', async () => {
   await expect(parseConfig({ ...head, rules })).rejects.toThrow(/^rules: there are more than the limit/);
   const jobs = { j: { schedule: 'every 1h', tenants: names } };
   await expect(parseConfig({ ...head, jobs })).rejects.toThrow(/^jobs: there are more than the limit/);
+  const defaults = { jobs: { schedule: 'every 1h', tenants: names.slice(0, LIMITS.jobs / 2) } };
+  await expect(parseConfig({ ...head, defaults, jobs: { a: {}, b: {}, c: { tenants: null } } })).rejects.toThrow(
+    /^jobs: there are more than the limit/,
+  );
 });
 
 test('any value in any place gives a configuration or a ConfigError', () => {

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import fc from 'fast-check';
+import { dump } from 'js-yaml';
 import { expect, test } from 'vitest';
-import { stringify } from 'yaml';
 import { parseYaml, readYaml } from '../../lib/config/yaml.ts';
 import { LIMITS } from '../../lib/domain/limits.ts';
 import { folderWith } from './support.ts';
@@ -9,7 +9,7 @@ import { folderWith } from './support.ts';
 const parse = (text) => parseYaml(text, 'f.yaml')[0].value;
 const readFile = (bytes) => readYaml(join(folderWith({ 'f.yaml': bytes }), 'f.yaml'));
 
-test('reads back whatever another library writes, in block and flow style', () => {
+test('reads back whatever is written as YAML, in block and flow style', () => {
   const text = fc.string({ unit: fc.constantFrom(...'ab1 :#"\'[]{},-*&!é') });
   const lines = fc
     .array(fc.constantFrom('a {', '}', ' ]', 'b'), { maxLength: 4 })
@@ -25,9 +25,10 @@ test('reads back whatever another library writes, in block and flow style', () =
       fc.dictionary(text, again('tree'), { maxKeys: 4 }),
     ),
   }));
-  const roundTrip = (value, collectionStyle) =>
-    expect(parse(stringify({ value }, { collectionStyle }))).toEqual({ value });
-  fc.assert(fc.property(tree, fc.constantFrom('block', 'flow'), roundTrip), { seed: 1, numRuns: 500 });
+  const roundTrip = (value, flowLevel) => {
+    expect(parse(dump({ value }, { flowLevel }))).toEqual({ value });
+  };
+  fc.assert(fc.property(tree, fc.constantFrom(-1, 0, 2), roundTrip), { seed: 1, numRuns: 500 });
 });
 
 test.each([

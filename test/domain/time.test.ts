@@ -63,6 +63,12 @@ test.each([
   ['2030-13-01T10:00Z', /not a real date/],
   ['2030-01-01T24:00Z', /not a real date/],
   ['2030-01-01T10:60Z', /not a real date/],
+  ['2030-01-01T10:00:60Z', /not a real date/],
+  ['0030-01-01T10:00Z', /not a real date/],
+  ['2030-01-01T10:00+99:99', /offset that no time zone has/],
+  ['2030-01-01T10:00+01:60', /offset that no time zone has/],
+  ['2030-01-01T10:00-1401', /offset that no time zone has/],
+  ['2030-01-01T10:00+15', /offset that no time zone has/],
   ['01/02/2030 10:00Z', /not a time/],
 ])('refuses the instant "%s"', (text, message) => {
   expect(() => parseInstant(text)).toThrow(message);

@@ -1,5 +1,5 @@
+import { dump } from 'js-yaml';
 import { describe, expect, test } from 'vitest';
-import { stringify } from 'yaml';
 import { convertTemplate } from '../../lib/config/import/go-template.ts';
 import { fromPrometheus } from './support.ts';
 
@@ -49,9 +49,7 @@ test('resources are found in lists and among other documents', async () => {
     { kind: 'Service', metadata: { name: 'web' } },
     { kind: 'List', items: [resource([{ ...down, alert: 'Listed' }])] },
   ];
-  const { rules, skipped } = await fromPrometheus(
-    `---\n${documents.map((each) => stringify(each)).join('---\n')}---\n`,
-  );
+  const { rules, skipped } = await fromPrometheus(`---\n${documents.map((each) => dump(each)).join('---\n')}---\n`);
   expect(Object.keys(rules)).toEqual(['Down', 'Listed']);
   expect(skipped).toEqual([{ origin: 'rules.yml: Service web', text: expect.stringContaining('no rule groups') }]);
 });
@@ -111,7 +109,7 @@ test('namesakes get the same names in any order', async () => {
 });
 
 test('a file as people save it gives the same rules', async () => {
-  const clean = stringify(file([{ ...down, expr: 'up\n  == 0', for: '5m', labels: { severity: 'critical' } }]));
+  const clean = dump(file([{ ...down, expr: 'up\n  == 0', for: '5m', labels: { severity: 'critical' } }]));
   const { yaml } = await fromPrometheus(clean);
   for (const saved of [
     `\uFEFF${clean.replaceAll('\n', '\r\n')}`,

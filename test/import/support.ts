@@ -1,4 +1,4 @@
-import { parse, stringify } from 'yaml';
+import { dump, load } from 'js-yaml';
 import { importCrontab } from '../../lib/config/import/crontab.ts';
 import { importHealthchecks } from '../../lib/config/import/healthchecks.ts';
 import { importPrometheus } from '../../lib/config/import/prometheus.ts';
@@ -12,7 +12,7 @@ async function outcome(conversion, section, head) {
   const imported = assemble(conversion, section, { name: 'imported', ...head });
   return {
     ...imported,
-    [section]: parse(imported.yaml)[section],
+    [section]: load(imported.yaml)[section],
     config: await parseConfig(parseYaml(imported.yaml, 'tocsin.yaml')[0].value),
     report: report(imported, section),
     lines: imported.named.map(({ draft, name }) => draft.rewrite?.(name)),
@@ -20,7 +20,7 @@ async function outcome(conversion, section, head) {
 }
 
 export function fromPrometheus(file, { url = 'http://localhost:9090', ...options } = {}) {
-  const files = [{ path: 'rules.yml', text: typeof file === 'string' ? file : stringify(file) }];
+  const files = [{ path: 'rules.yml', text: typeof file === 'string' ? file : dump(file) }];
   const conversion = importPrometheus(files, { interval: 60_000, minInterval: 1000, ...options });
   return outcome(conversion, 'rules', { providers: { prom: { type: 'prometheus', url } } });
 }

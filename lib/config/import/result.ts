@@ -1,4 +1,4 @@
-import { Document, type Pair, Scalar, visit, YAMLMap } from 'yaml';
+import { type Document, dump, SCALAR_STYLE, visit } from 'js-yaml';
 import { InputError } from '../../domain/errors.ts';
 import { LIMITS } from '../../domain/limits.ts';
 import { builtInAdapters } from '../adapters.ts';
@@ -27,7 +27,7 @@ export interface Imported {
 }
 
 const PREFACE =
-  ' Shadow mode records incidents and tells nobody. To go live, add destinations and notify, and set mode: live.';
+  '# Shadow mode records incidents and tells nobody. To go live, add destinations and notify, and set mode: live.';
 
 /** Makes a whole configuration of the drafts that the loader accepts, and reports the others. */
 export function assemble(conversion: Conversion, section: Section, { name, providers }: Head): Imported {
@@ -54,21 +54,26 @@ export function assemble(conversion: Conversion, section: Section, { name, provi
 }
 
 function render(head: object, section: Section, named: Named[]): string {
-  const document = new Document(head, { aliasDuplicateObjects: false, compat: 'yaml-1.1' });
-  document.commentBefore = PREFACE;
-  const entries = new YAMLMap();
-  // `set` would search all the entries so far for each new one.
-  entries.items = named.map(({ name, draft }): Pair => {
-    const key = new Scalar(name);
-    if (draft.comment) key.commentBefore = ` ${draft.comment}`;
-    return document.createPair(key, draft.settings, { aliasDuplicateObjects: false });
+  // The library writes no comments, so each entry is written by itself, below its own.
+  const entries = named.map(({ name, draft: { comment, settings } }) => {
+    const entry = toYaml({ [section]: { [name]: settings } }).slice(`${section}:\n`.length);
+    return comment ? `  # ${comment.replace(/\p{Cc}/gu, ' ')}\n${entry}` : entry;
   });
-  document.set(section, entries);
-  visit(document, {
-    Scalar(_, scalar) {
-      // Printing writes these as \u escapes, which YAML reads back only in double quotes.
-      if (/(?![\n\t])[\p{Cc}\p{Bidi_Control}]/u.test(String(scalar.value))) scalar.type = Scalar.QUOTE_DOUBLE;
-    },
+  return `${PREFACE}\n\n${toYaml(head)}${section}:\n${entries.join('')}`;
+}
+
+function toYaml(value: object): string {
+  return dump(value, { lineWidth: -1, noRefs: true, skipInvalid: true, quoteStyle: 'double', transform: quoteFragile });
+}
+
+/**
+ * Printing writes control characters as \u escapes, which YAML reads back only in double quotes. Blank lines at the end
+ * of a block of text would end the document.
+ */
+function quoteFragile(documents: Document[]): void {
+  visit(documents, (node) => {
+    if (node.kind === 'scalar' && /(?![\n\t])[\p{Cc}\p{Bidi_Control}]|\n$/u.test(node.value)) {
+      node.style = SCALAR_STYLE.DOUBLE_QUOTED;
+    }
   });
-  return document.toString({ lineWidth: 0 });
 }
