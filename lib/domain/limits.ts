@@ -18,6 +18,9 @@ export const LIMITS = {
   destinationsPerIncident: 10,
   nameLength: 200,
   scheduleLength: 1000,
+  /** A `summary`, `link` or `runbook`. Each message holds them, and must fit in one item. */
+  textLength: 8000,
+  queryLength: 32 * KIB,
   seriesPerRule: 50_000,
   /** All the labels of one series, names and values together. */
   labelCharacters: 16 * KIB,
