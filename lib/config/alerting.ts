@@ -29,7 +29,7 @@ export const alertingShape = {
   labels: labels.describe('Fixed labels for its incidents, such as `team`.'),
   summary: template.describe('Your own sentence for messages, with placeholders like `{{ labels.region }}`.'),
   link: template.describe('A URL for messages to link to, with placeholders like `{{ window_end }}`.'),
-  runbook: z.string().describe('The URL of what to do about it.'),
+  runbook: z.string().max(LIMITS.textLength).describe('The URL of what to do about it.'),
   remind_every: period.describe('Repeat the message this often until someone acknowledges it. Default: never.'),
 };
 

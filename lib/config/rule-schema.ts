@@ -3,7 +3,7 @@ import { LIMITS } from '../domain/limits.ts';
 import { alertingShape } from './alerting.ts';
 import { count, duration, labels, name, names, period } from './values.ts';
 
-const oneQuery = z.union([z.string(), z.record(z.string(), z.unknown())]);
+const oneQuery = z.union([z.string().max(LIMITS.queryLength), z.record(z.string(), z.unknown())]);
 const query = z.union([oneQuery, z.array(oneQuery).min(1)]);
 const ratio = z.number().positive().max(1, 'must be at most 1: write 5% as 0.05');
 

@@ -74,12 +74,16 @@ function reportUnknownKey(map: Setting, key: string, known: string[]): void {
   const item = map.at(key);
   if (meant !== undefined) {
     map.at(meant).markMisspelt();
-    const cause = meant === key.toLowerCase() ? 'keys are in lower case' : 'unknown key';
-    item.error(`${cause}; did you mean "${meant}"?`);
+    item.error(`${slipIn(key, meant)}; did you mean "${meant}"?`);
   } else if (item.value === null) {
     // `{ hunter2 }` reads as a key with no value. It may be a secret, so it is not named.
     map.error(`holds an unknown key with no value; put quotes around text with a comma, or use ${listOf(known)}`);
   } else item.error(`unknown key; the keys here are ${listOf(known, 'and')}`);
+}
+
+function slipIn(key: string, meant: string): string {
+  if (key.includes('\u00a0')) return 'this key has a no-break space in or before it';
+  return meant === key.toLowerCase() ? 'keys are in lower case' : 'unknown key';
 }
 
 const NUMBER = /^[-+]?(\d+(_\d{3})*(\.\d*)?|\.\d+)(e[-+]?\d+)?$/i;

@@ -32,6 +32,7 @@ function parseDate(text: string): string {
 }
 
 function parseTemplate(text: string): string {
+  if (text.length > LIMITS.textLength) throw new InputError(`must be at most ${LIMITS.textLength} characters`);
   const [unknown] = unknownPlaceholders(text);
   if (unknown === undefined) return text;
   const hint = suggestion(unknown, [...TEMPLATE_NAMES, 'labels.<name>']);
@@ -52,7 +53,12 @@ export const name = z
 export const names = z.array(z.string());
 
 export const scalarText = z.union([z.string(), z.number(), z.boolean()]).transform(String);
-export const labels = z.record(z.string().min(1), scalarText);
+export const labels = z
+  .record(z.string().min(1), scalarText)
+  .refine(
+    (given) => Object.entries(given).flat().join('').length <= LIMITS.labelCharacters,
+    `must be at most ${LIMITS.labelCharacters} characters, names and values together`,
+  );
 export const severity = z.enum(['warning', 'critical']);
 export const mode = z.enum(['live', 'shadow']);
 export const count = z.int().min(1).max(LIMITS.countedWindows);

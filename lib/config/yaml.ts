@@ -23,6 +23,12 @@ const SYNTAX_ERRORS: [reason: RegExp, message: string][] = [
   [/comma/, 'a comma is missing, or a value inside { } or [ ] needs quotes because it holds a bracket'],
 ];
 
+/** What comes along with text copied from a page. The parser trips on these, often lines later. */
+const PASTED: [mark: RegExp, message: string][] = [
+  [/^```/m, 'this is a Markdown fence, not YAML; remove the ``` lines'],
+  [/^[ -]*(?:[\w.-]+:)?\u00a0/m, 'this line has a no-break space where YAML needs a plain one; retype its spaces'],
+];
+
 const ANY_SYNTAX_ERROR =
   'this is not valid YAML; line it up with its neighbours, put a space after each colon, ' +
   'and put quotes around a value that holds ": " or starts with any of * @ { [';
@@ -79,6 +85,10 @@ function eventsOf(text: string, file: string): Event[] {
     return parseEvents(text, { maxDepth: 2 * LIMITS.yamlDepth });
   } catch (error) {
     if (!(error instanceof YAMLException)) throw error;
+    for (const [mark, message] of PASTED) {
+      const offset = text.search(mark);
+      if (offset >= 0) throw refusal(file, message, lineFinder(text)(offset));
+    }
     const message = SYNTAX_ERRORS.find(([reason]) => reason.test(error.reason))?.[1] ?? ANY_SYNTAX_ERROR;
     throw refusal(file, message, error.mark && error.mark.line + 1);
   }

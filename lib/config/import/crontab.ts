@@ -95,6 +95,7 @@ function draftJob(
   timezone: string,
   variables: Map<string, string>,
 ): Draft {
+  if (/(?!\t)\p{Cc}/u.test(line)) throw new InputError('holds a control character, such as a colour code; remove it');
   const [, , fields, rest] = ENTRY.exec(line) ?? [];
   if (fields === undefined || rest === undefined) {
     throw new InputError('is not a variable, nor five fields or a macro followed by a command');

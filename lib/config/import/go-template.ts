@@ -47,9 +47,9 @@ export function convertTemplate(template: string, note: Note): string {
   return oneLine(pieces.join(''));
 }
 
-/** Braces that were text stay text. */
+/** Braces that were text stay text, whatever piece comes next. */
 function literal(text: string): string {
-  return text.replace(/\{(?=\{)/g, '{ ');
+  return text.replace(/\{(?=\{|$)/g, '{ ');
 }
 
 function act(action: string, blocks: Block[], emit: (text: string) => void, note: Note): void {

@@ -61,6 +61,7 @@ export function importHealthchecks(files: InputFile[]): Conversion {
 }
 
 function listChecks(json: string): unknown[] {
+  if (json.trim() === '') throw new InputError('is empty; save the reply to GET /api/v3/checks/');
   let reply: unknown;
   try {
     reply = JSON.parse(json);
