@@ -18,7 +18,7 @@ const server = await startPrometheus();
 try {
   const conversion = importPrometheus(files, { interval: MINUTE, minInterval: SECOND });
   const providers = { [PROVIDER]: { type: 'prometheus', url: server.url } };
-  const { yaml, skipped } = assemble(conversion, 'rules', { name: 'bench', providers });
+  const { yaml, skipped } = assemble(conversion, { name: 'bench', providers });
   for (const { origin, text } of skipped) {
     if (!text.startsWith('a recording rule')) console.log(`not imported: ${origin}: ${text}`);
   }

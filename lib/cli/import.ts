@@ -5,7 +5,7 @@ import type { Conversion, InputFile } from '../config/import/draft.ts';
 import { importHealthchecks } from '../config/import/healthchecks.ts';
 import { importPrometheus, PROVIDER } from '../config/import/prometheus.ts';
 import { report } from '../config/import/report.ts';
-import { assemble, type Head, type Section } from '../config/import/result.ts';
+import { assemble, type Head } from '../config/import/result.ts';
 import { InputError, messageOf } from '../domain/errors.ts';
 import { LIMITS } from '../domain/limits.ts';
 import { parseTimezone } from '../domain/schedule.ts';
@@ -46,7 +46,7 @@ export function define(command: Command): void {
         conversion.differences.push({ origin: `provider ${PROVIDER}`, text });
       }
       const providers = { [PROVIDER]: { type: 'prometheus', url: options.url } };
-      finish(conversion, 'rules', { name: options.name, providers });
+      finish(conversion, { name: options.name, providers });
     });
 
   importer('crontab', 'jobs, from user or system crontabs')
@@ -56,12 +56,12 @@ export function define(command: Command): void {
     .action(async (paths: string[], options: { name: string; tz?: string; system?: true; user?: true }) => {
       const format = options.system ? 'system' : options.user && 'user';
       const timezone = options.tz && parseTimezone(options.tz);
-      finish(importCrontab(await readFiles(paths), { format, timezone }), 'jobs', { name: options.name });
+      finish(importCrontab(await readFiles(paths), { format, timezone }), { name: options.name });
     });
 
   importer('healthchecks', 'jobs, from the reply to GET /api/v3/checks/').action(
     async (paths: string[], { name }: { name: string }) => {
-      finish(importHealthchecks(await readFiles(paths)), 'jobs', { name });
+      finish(importHealthchecks(await readFiles(paths)), { name });
     },
   );
 }
@@ -72,8 +72,9 @@ function parseInterval(text: string): number {
   return interval;
 }
 
-function finish(conversion: Conversion, section: Section, head: Head): void {
-  const imported = assemble(conversion, section, head);
+function finish(conversion: Conversion, head: Head): void {
+  const { section } = conversion;
+  const imported = assemble(conversion, head);
   printError(report(imported, section));
   if (imported.named.length === 0) {
     const [first] = imported.skipped;

@@ -29,6 +29,7 @@ test.each([
 test.each([
   ['No jobs were imported', '@reboot /bin/warm'],
   ['utf-8', Buffer.from('\ufeff@daily /bin/x', 'utf16le')],
+  ['import these in parts', '@daily /bin/x\n'.repeat(LIMITS.jobs + 1)],
   ['split it', '#'.repeat(LIMITS.configBytes + 1)],
 ])('import exits with 2 and prints no YAML: %s', (cause, input) => {
   expect(run('crontab', input)).toMatchObject({ status: 2, stdout: '', stderr: expect.stringContaining(cause) });

@@ -8,8 +8,9 @@ import { parseConfig } from '../../lib/config/load.ts';
 import { parseYaml } from '../../lib/config/yaml.ts';
 
 /** Loads what was printed, so every test also shows that the output is a valid configuration. */
-async function outcome(conversion, section, head) {
-  const imported = assemble(conversion, section, { name: 'imported', ...head });
+async function outcome(conversion, head) {
+  const { section } = conversion;
+  const imported = assemble(conversion, { name: 'imported', ...head });
   return {
     ...imported,
     [section]: load(imported.yaml)[section],
@@ -22,14 +23,14 @@ async function outcome(conversion, section, head) {
 export function fromPrometheus(file, { url = 'http://localhost:9090', ...options } = {}) {
   const files = [{ path: 'rules.yml', text: typeof file === 'string' ? file : dump(file) }];
   const conversion = importPrometheus(files, { interval: 60_000, minInterval: 1000, ...options });
-  return outcome(conversion, 'rules', { providers: { prom: { type: 'prometheus', url } } });
+  return outcome(conversion, { providers: { prom: { type: 'prometheus', url } } });
 }
 
 export function fromCrontab(text, { path = 'crontab', ...options } = {}) {
-  return outcome(importCrontab([{ path, text }], options), 'jobs');
+  return outcome(importCrontab([{ path, text }], options));
 }
 
 export function fromHealthchecks(checks) {
   const text = typeof checks === 'string' ? checks : JSON.stringify({ checks });
-  return outcome(importHealthchecks([{ path: 'checks.json', text }]), 'jobs');
+  return outcome(importHealthchecks([{ path: 'checks.json', text }]));
 }

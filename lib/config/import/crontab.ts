@@ -28,7 +28,7 @@ const KNOWN_PROGRAM =
 const USUAL_GRACE = 5 * MINUTE;
 
 export function importCrontab(files: InputFile[], options: CrontabOptions): Conversion {
-  const conversion = new Conversion();
+  const conversion = new Conversion('jobs');
   for (const file of files) conversion.attempt(file.path, () => addFile(file, options, conversion));
   return conversion;
 }
@@ -54,9 +54,7 @@ function addFile({ path, text }: InputFile, options: CrontabOptions, conversion:
     }
     const timezone = variables.get('CRON_TZ') || options.timezone;
     if (!timezone) notes.add("schedules are taken to be in UTC; if the host's zone is another, give it with --tz");
-    conversion.attempt(origin, () => {
-      conversion.drafts.push(draftJob(line, origin, format, parseTimezone(timezone || 'UTC'), variables));
-    });
+    conversion.add(origin, () => draftJob(line, origin, format, parseTimezone(timezone || 'UTC'), variables));
   }
   for (const note of notes) conversion.differences.push({ origin: path, text: note });
 }

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { InputError } from '../../domain/errors.ts';
+import { LIMITS } from '../../domain/limits.ts';
 import { ConfigError, type Problem } from '../problems.ts';
 
 export interface InputFile {
@@ -31,19 +32,39 @@ export interface Remark {
   text: string;
 }
 
+export type Section = 'rules' | 'jobs';
+
+/** Ends the whole import, where other bad input costs one entry. */
+export class TooMuchError extends InputError {
+  constructor(section: Section) {
+    const most = `${LIMITS[section]} ${section} and ${LIMITS.configBytes / 2 ** 20} MiB`;
+    super(`One configuration holds at most ${most}; import these in parts, as separate deployments.`);
+  }
+}
+
 /** What an importer made of its files. Every entry ends up in `drafts` or in `skipped`. */
 export class Conversion {
   readonly drafts: Draft[] = [];
   readonly skipped: Remark[] = [];
   /** Differences that belong to a file or a group, not to one draft. */
   readonly differences: Remark[] = [];
+  readonly section: Section;
+
+  constructor(section: Section) {
+    this.section = section;
+  }
+
+  add(origin: string, draft: () => Draft): void {
+    this.attempt(origin, () => this.drafts.push(draft()));
+    if (this.drafts.length > LIMITS[this.section]) throw new TooMuchError(this.section);
+  }
 
   /** Bad input costs only the part that `read` covers. */
   attempt(origin: string, read: () => void): void {
     try {
       read();
     } catch (error) {
-      if (!(error instanceof InputError)) throw error;
+      if (!(error instanceof InputError) || error instanceof TooMuchError) throw error;
       const problems: Problem[] = error instanceof ConfigError ? error.problems : [error];
       for (const { line, message } of problems) {
         this.skipped.push({ origin: line === undefined ? origin : `${origin}:${line}`, text: message });

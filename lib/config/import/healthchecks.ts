@@ -46,14 +46,14 @@ const checkSchema = z.object({
 type Check = z.output<typeof checkSchema>;
 
 export function importHealthchecks(files: InputFile[]): Conversion {
-  const conversion = new Conversion();
+  const conversion = new Conversion('jobs');
   const seen = new Set<string>();
   for (const { path, text: json } of files) {
     conversion.attempt(path, () => {
       for (const [index, given] of listChecks(json).entries()) {
         const title = isMapping(given) ? printable.safeParse(given.name || given.slug).data : undefined;
         const origin = `${path}: ${title ? oneLine(title) : `check ${index + 1}`}`;
-        conversion.attempt(origin, () => conversion.drafts.push(draftJob(shaped(checkSchema, given), origin, seen)));
+        conversion.add(origin, () => draftJob(shaped(checkSchema, given), origin, seen));
       }
     });
   }

@@ -59,7 +59,7 @@ interface Group {
 }
 
 export function importPrometheus(files: InputFile[], options: PrometheusOptions): Conversion {
-  const conversion = new Conversion();
+  const conversion = new Conversion('rules');
   for (const file of files) {
     for (const [index, group] of findGroups(file, conversion).entries()) {
       const origin = `${file.path}: group ${field(group, 'name') ?? index + 1}`;
@@ -86,7 +86,7 @@ function addGroup(given: unknown, origin: string, options: PrometheusOptions, co
 
   for (const [index, rule] of (fields.rules ?? []).entries()) {
     const ruleOrigin = `${origin}: ${field(rule, 'alert') ?? field(rule, 'record') ?? `rule ${index + 1}`}`;
-    conversion.attempt(ruleOrigin, () => conversion.drafts.push(draftRule(rule, ruleOrigin, group)));
+    conversion.add(ruleOrigin, () => draftRule(rule, ruleOrigin, group));
   }
 }
 

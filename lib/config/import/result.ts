@@ -1,12 +1,9 @@
 import { type Document, dump, SCALAR_STYLE, visit } from 'js-yaml';
-import { InputError } from '../../domain/errors.ts';
 import { LIMITS } from '../../domain/limits.ts';
 import { builtInAdapters } from '../adapters.ts';
 import { type ConfigInput, resolveConfig } from '../load.ts';
-import type { Conversion, Draft, Remark } from './draft.ts';
+import { type Conversion, type Draft, type Remark, type Section, TooMuchError } from './draft.ts';
 import { assignNames } from './names.ts';
-
-export type Section = 'rules' | 'jobs';
 
 /** What stands above the imported entries. */
 export interface Head {
@@ -30,7 +27,8 @@ const PREFACE =
   '# Shadow mode records incidents and tells nobody. To go live, add destinations and notify, and set mode: live.';
 
 /** Makes a whole configuration of the drafts that the loader accepts, and reports the others. */
-export function assemble(conversion: Conversion, section: Section, { name, providers }: Head): Imported {
+export function assemble(conversion: Conversion, { name, providers }: Head): Imported {
+  const { section } = conversion;
   const head = { name, mode: 'shadow', providers };
   const adapters = builtInAdapters();
   const check = (entries: object): unknown => resolveConfig({ ...head, [section]: entries } as ConfigInput, adapters);
@@ -45,10 +43,7 @@ export function assemble(conversion: Conversion, section: Section, { name, provi
   }
 
   const yaml = render(head, section, named);
-  if (named.length > LIMITS[section] || Buffer.byteLength(yaml) > LIMITS.configBytes) {
-    const most = `${LIMITS[section]} ${section} and ${LIMITS.configBytes / 2 ** 20} MiB`;
-    throw new InputError(`One configuration holds at most ${most}; import these in parts, as separate deployments.`);
-  }
+  if (Buffer.byteLength(yaml) > LIMITS.configBytes) throw new TooMuchError(section);
   const ofDrafts = named.flatMap(({ draft: { origin, differences } }) => differences.map((text) => ({ origin, text })));
   return { yaml, named, skipped: conversion.skipped, differences: [...conversion.differences, ...ofDrafts] };
 }
