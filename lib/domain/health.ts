@@ -1,0 +1,78 @@
+import type { Rule } from './config.ts';
+import type { Cursor, Failing } from './cursor.ts';
+import type { Observation } from './incident.ts';
+
+/** Whose fault it is that rules cannot be read: each query's own, or their provider's. */
+
+/** This many rules failing alike share a cause, even while others work. */
+const CROWD = 4;
+const LISTED = 50;
+
+export interface Diagnosis {
+  /** The rules whose failure is the provider's, by key. */
+  outage: Map<string, { rule: Rule; failing: Failing }>;
+  /** The last tick at which the provider answered anyone, if only to refuse a query. */
+  heardAt: number;
+}
+
+/** The failure of a rule that has failed for `error_after` ticks. */
+export function lasting(rule: Rule, cursor: Cursor | undefined): Failing | undefined {
+  return cursor?.failing && cursor.failing.ticks >= rule.errorAfter ? cursor.failing : undefined;
+}
+
+/** `rules` are all those of one provider. */
+export function diagnose(rules: Rule[], cursorOf: (rule: Rule) => Cursor | undefined): Diagnosis {
+  let [answeredAt, heardAt] = [0, 0];
+  const alike = new Map<string, number>();
+  const kindOf = ({ kind, message }: Failing): string => (kind === 'query' ? `query ${message}` : kind);
+  const failures = rules.flatMap((rule) => {
+    const cursor = cursorOf(rule);
+    answeredAt = Math.max(answeredAt, cursor?.answeredAt ?? 0);
+    if (cursor?.failing?.kind === 'query') heardAt = Math.max(heardAt, cursor.at);
+    if (cursor?.failing) alike.set(kindOf(cursor.failing), (alike.get(kindOf(cursor.failing)) ?? 0) + 1);
+    const failing = lasting(rule, cursor);
+    return failing ? { rule, failing } : [];
+  });
+
+  const crowded = failures.filter(({ failing }) => failing.kind !== 'query').length >= CROWD;
+  const shared = failures.filter(({ failing }) => {
+    const nobodyServed = answeredAt <= failing.since;
+    const peers = alike.get(kindOf(failing)) ?? 0;
+    if (failing.kind === 'query') return nobodyServed && peers >= CROWD;
+    return crowded || (nobodyServed && (failing.kind === 'unavailable' || peers > 1));
+  });
+  return { outage: new Map(shared.map((each) => [each.rule.key, each])), heardAt: Math.max(heardAt, answeredAt) };
+}
+
+/** `since` is when the provider's open incident was last seen to hold. */
+export function observeProvider(
+  name: string,
+  { outage, heardAt }: Diagnosis,
+  since: number,
+  tick: number,
+): Observation[] {
+  const common = { slot: 'health', at: tick, dueAt: tick };
+  const failures = [...outage.values()];
+  const error = failures[0]?.failing.message;
+  if (error === undefined) {
+    const summary = `The provider ${name} answers again`;
+    return heardAt >= since ? [{ ...common, resolution: 'recovered', evidence: {}, summary }] : [];
+  }
+  const total = failures.length;
+  const evidence = { error, rules: failures.slice(0, LISTED).map(({ rule }) => rule.name), total };
+  const summary = `The provider ${name} is failing, so ${total === 1 ? '1 rule is' : `${total} rules are`} not judged: ${error}`;
+  return [{ ...common, reason: 'provider_down', episode: tick, evidence, summary }];
+}
+
+/** `covered` says that the provider's incident speaks for this rule. */
+export function observeQuery(rule: Rule, cursor: Cursor, covered: boolean, tick: number): Observation[] {
+  const common = { slot: 'health', at: tick, dueAt: tick };
+  if (!cursor.failing) {
+    return [{ ...common, resolution: 'recovered', evidence: {}, summary: `The query of ${rule.name} works again` }];
+  }
+  const failing = lasting(rule, cursor);
+  if (!failing || covered) return [];
+  const evidence = { verdict: failing.kind === 'partial' ? 'partial' : 'error', error: failing.message };
+  const summary = `${rule.name} is not being judged: ${failing.message}`;
+  return [{ ...common, reason: 'query_error', episode: tick, evidence, summary }];
+}

@@ -1,0 +1,143 @@
+import { type Batch, endOf, keyOf, type SeriesData } from './batch.ts';
+import type { Labels, Rule } from './config.ts';
+import { type Cursor, letterOf, nextWindow, withGap, withHistory } from './cursor.ts';
+import { absenceIsHealthy, alertsOnSilence, type SeriesState, type Track, WHOLE_RULE } from './series.ts';
+import { judge } from './verdict.ts';
+
+const WORST_LAST = 'nihb';
+
+/** One look over a batch, to find the few series that need judging one by one. */
+export class Survey {
+  /** The series in the first and the last window with news, sorted. Absent if there is none, or silence is no news. */
+  readonly rosters?: { first: string[]; last: string[] };
+  private readonly rule: Rule;
+  private readonly cursor: Cursor;
+  private readonly batch: Batch;
+  private readonly letters: string[];
+  private readonly reporting: boolean[];
+  private readonly suspects = new Set<string>();
+
+  constructor(rule: Rule, cursor: Cursor, batch: Batch) {
+    this.rule = rule;
+    this.cursor = cursor;
+    this.batch = batch;
+    const all = [...batch.series.values()];
+    this.reporting = this.presenceOf(all);
+    const worst = new Array<number>(batch.length).fill(0);
+    for (const [key, data] of batch.series) if (this.scan(data, worst)) this.suspects.add(key);
+    this.letters = worst.map((rank, index) => {
+      const fault = batch.faults.get(index);
+      return fault ? letterOf(fault) : rank === 0 && absenceIsHealthy(rule) ? 'h' : WORST_LAST.charAt(rank);
+    });
+
+    const first = this.reporting.findIndex((reports, index) => reports && endOf(batch, index) > cursor.seen);
+    if (first < 0 || !alertsOnSilence(rule)) return;
+    const last = this.reporting.lastIndexOf(true);
+    const atFirst = this.keysAt(first);
+    this.rosters = { first: atFirst, last: last === first ? atFirst : this.keysAt(last) };
+  }
+
+  /** The series to judge, given those that have a record and those that reported before the batch. */
+  tracks(recorded: Iterable<string>, roster: string[]): Track[] {
+    const { rule, batch } = this;
+    const atFirst = new Set(roster.length > 0 ? this.rosters?.first : []);
+    const vanished = new Set(roster.filter((key) => !atFirst.has(key)));
+    const keys = new Set([...recorded, ...vanished, ...this.suspects]);
+    if (alertsOnSilence(rule) && this.reporting.includes(false)) keys.add(WHOLE_RULE);
+
+    const known = new Set([...keys].filter((key) => key !== WHOLE_RULE));
+    const expected = new Map<string, boolean[] | undefined>();
+    for (const labels of rule.expect) this.expect(labels, known, expected);
+    return [...new Set([...keys, ...expected.keys()])].map((key) => {
+      const { values = [], attempts = [] } = batch.series.get(key) ?? {};
+      const whole = key === WHOLE_RULE;
+      const must = whole || expected.has(key);
+      const presence = whole ? this.reporting : expected.get(key);
+      const missed = whole ? this.reporting.map(() => true) : this.reporting;
+      return { key, values, attempts, presence, missed, known: must || vanished.has(key), expected: must };
+    });
+  }
+
+  /** The state that a series has by default. A calm record, which is not kept up, is brought forward to it. */
+  stateOf(key: string, calm?: SeriesState): SeriesState {
+    const { since, seen, started, window } = this.cursor;
+    const whole = key === WHOLE_RULE;
+    return {
+      ...calm,
+      key,
+      source: this.rule.source,
+      seen: Math.max(since, whole ? seen : 0, calm?.seen ?? 0),
+      judged: Math.max(started, whole ? window : seen, calm?.judged ?? 0),
+      silent: 0,
+      counted: 0,
+      bad: [],
+      worse: [],
+      good: 0,
+    };
+  }
+
+  /** The cursor once the batch has been applied. */
+  advanced(): Cursor {
+    const { rule, cursor, batch } = this;
+    const known = (nextWindow(rule, cursor) - batch.first) / batch.step;
+    let { gaps } = cursor;
+    for (let index = Math.max(0, known); index < batch.length; index++) {
+      const [end, fault] = [endOf(batch, index), batch.faults.get(index)];
+      if (fault) gaps = withGap(gaps, { from: end, to: end, cause: fault.message }, batch.step);
+    }
+    const last = this.reporting.lastIndexOf(true);
+    return {
+      ...cursor,
+      window: Math.max(cursor.window, endOf(batch, batch.length - 1)),
+      seen: last < 0 ? cursor.seen : Math.max(cursor.seen, endOf(batch, last)),
+      series: last < 0 && !absenceIsHealthy(rule) ? cursor.series : batch.series.size,
+      history: withHistory(cursor.history, this.letters, known),
+      gaps,
+    };
+  }
+
+  /** Whether the series breaches, or falls silent while others report. */
+  private scan({ values, attempts }: SeriesData, worst: number[]): boolean {
+    const { condition } = this.rule;
+    const minds = alertsOnSilence(this.rule);
+    let [reported, suspect] = [false, false];
+    for (let index = 0; index < worst.length; index++) {
+      if (!this.reporting[index]) continue;
+      const verdict = judge(condition, values[index], attempts[index]);
+      const rank = verdict === 'healthy' ? 2 : verdict === 'breach' ? 3 : verdict === 'idle' ? 1 : 0;
+      if (rank > (worst[index] as number)) worst[index] = rank;
+      suspect ||= rank === 3 || (rank === 0 && reported && minds);
+      reported ||= rank > 0;
+    }
+    return suspect;
+  }
+
+  /** `expect` names some labels of a series, or all. While none with them reports, one must stand for them. */
+  private expect(labels: Labels, known: Set<string>, expected: Map<string, boolean[] | undefined>): void {
+    const own = keyOf(labels);
+    const pairs = Object.entries(labels).map(([name, value]) => keyOf({ [name]: value }).slice(1, -1));
+    const matches = (key: string): boolean =>
+      key !== own && pairs.every((pair) => key.includes(`{${pair}`) || key.includes(`,${pair}`));
+    if (this.batch.series.has(own)) return void expected.set(own, undefined);
+
+    const presence = this.presenceOf([...this.batch.series].flatMap(([key, data]) => (matches(key) ? data : [])));
+    const kin = [...known].filter(matches);
+    if (kin.length === 0 || known.has(own)) expected.set(own, presence);
+    if (!presence[this.reporting.lastIndexOf(true)]) for (const key of kin) expected.set(key, undefined);
+  }
+
+  private presenceOf(series: SeriesData[]): boolean[] {
+    const { length, faults } = this.batch;
+    return Array.from({ length }, (_, index) => !faults.has(index) && series.some((data) => this.reports(data, index)));
+  }
+
+  private keysAt(index: number): string[] {
+    const keys: string[] = [];
+    for (const [key, data] of this.batch.series) if (this.reports(data, index)) keys.push(key);
+    return keys.sort();
+  }
+
+  private reports({ values, attempts }: SeriesData, index: number): boolean {
+    return judge(this.rule.condition, values[index], attempts[index]) !== 'no_data';
+  }
+}
