@@ -4,7 +4,7 @@ import { Agent, type Dispatcher } from 'undici';
 
 export interface HttpRequest {
   url: string;
-  method: 'GET' | 'POST';
+  method: 'GET' | 'POST' | 'DELETE';
   headers?: Record<string, string>;
   body?: string;
   /** Bounds the whole call, the reply's body included. */
