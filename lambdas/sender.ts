@@ -1,0 +1,23 @@
+import middy from '@middy/core';
+import type { Context, DynamoDBStreamEvent } from 'aws-lambda';
+import { SECOND } from '../lib/domain/time.ts';
+import { emitMetrics, onFirstUse, timeLeft } from '../lib/runtime/lambda.ts';
+import { Sender } from '../lib/sender/sender.ts';
+import { destinationOf } from '../lib/store/outbox.ts';
+
+/** An invocation holds its shard of the stream, so it leaves the rest to the sweep. */
+const FROM_STREAM = { budget: 10 * SECOND, linger: 4 * SECOND };
+
+const parts = onFirstUse(import.meta.dirname, (runtime) => ({ runtime, sender: new Sender(runtime) }));
+
+export const handler = middy(async (event: Partial<DynamoDBStreamEvent>, context: Context): Promise<void> => {
+  const { runtime, sender } = await parts();
+  if (event?.Records) {
+    const destinations = event.Records.flatMap(({ dynamodb }) => destinationOf(dynamodb?.Keys?.pk?.S) ?? []);
+    return sender.wakeFromStream(destinations, FROM_STREAM);
+  }
+  const budget = timeLeft(context, 20 * SECOND);
+  const { paused, oldest, problems } = await sender.sweep({ budget, linger: budget });
+  emitMetrics(runtime, { OldestMessageSeconds: Math.round(oldest / SECOND), Paused: paused ? 1 : 0 });
+  if (problems.length > 0) throw new Error(problems.join('\n'));
+});

@@ -1,0 +1,42 @@
+import { InputError } from '../domain/errors.ts';
+import { isCandidate } from '../domain/policy.ts';
+import { iso } from '../domain/time.ts';
+import type { Log, Platform } from '../runtime/runtime.ts';
+import { type Cell, paint, print } from './output.ts';
+
+/** What `serve` and `demo` share: a running log on the terminal, and a clean stop. */
+
+export function parsePort(text: string): number {
+  if (!/^\d{1,5}$/.test(text) || Number(text) > 65535)
+    throw new InputError(`--port must be a number up to 65535, not "${text}"`);
+  return Number(text);
+}
+
+export function printTimed(...cells: Cell[]): void {
+  print(
+    paint('dim', iso(Date.now())),
+    ...cells.map((cell) => (typeof cell === 'string' ? cell.replaceAll('\n', ' ') : cell)),
+  );
+}
+
+export const logLine: Log = (level, message, fields = {}) => {
+  const details = Object.entries(fields).flatMap(([name, value]) => (value === undefined ? [] : `${name}=${value}`));
+  printTimed(
+    level === 'info' ? message : paint(level === 'warn' ? 'yellow' : 'red', `${level}: ${message}`),
+    ...details,
+  );
+};
+
+export const printTransitions: NonNullable<Platform['onCommit']> = ({ incidents }) => {
+  for (const { incident, events } of incidents.filter((each) => !isCandidate(each.incident.watch.owner))) {
+    for (const { type, resolution, summary = '' } of events) {
+      const colour = type !== 'resolved' ? 'red' : resolution === 'recovered' ? 'green' : 'yellow';
+      printTimed(paint(colour, `incident ${type}`), incident.id, `${incident.name}:`, summary);
+    }
+  }
+};
+
+export function stopOnSignal(stop: () => Promise<void>): void {
+  for (const signal of ['SIGINT', 'SIGTERM'] as const)
+    process.once(signal, () => void stop().finally(() => process.exit()));
+}

@@ -1,0 +1,90 @@
+import { floorTo, HOUR, MINUTE, SECOND } from '../domain/time.ts';
+import { Observer } from '../observer/observer.ts';
+import { noteOutage } from '../observer/self-watch.ts';
+import type { Runtime } from '../runtime/runtime.ts';
+import { Sender } from '../sender/sender.ts';
+import type { DynamoTable } from '../store/dynamo.ts';
+import { deleteExpired } from './table.ts';
+
+const SWEEP = 2 * SECOND;
+const DRAIN = { budget: 20 * SECOND, linger: 2 * SWEEP };
+/** A slow provider holds up its own tick, and the next goes ahead without it. */
+const MOST_OVERLAPPING = 30;
+/** How long a stop waits for work under way. Whatever it cuts short is taken up again after a restart. */
+const PATIENCE = 3 * SECOND;
+
+/** What EventBridge, the stream and TTL do on AWS. */
+export class Scheduler {
+  private readonly runtime: Runtime;
+  private readonly table: DynamoTable;
+  private readonly observer: Observer;
+  private readonly sender: Sender;
+  private readonly stopped = new AbortController();
+  private readonly working = new Set<Promise<unknown>>();
+
+  constructor(runtime: Runtime, table: DynamoTable) {
+    this.runtime = runtime;
+    this.table = table;
+    this.observer = new Observer(runtime);
+    this.sender = new Sender(runtime);
+  }
+
+  /** Resolves once the first tick is done, or has had a fair time. */
+  async start(): Promise<void> {
+    const { store, clock, tick, report } = this.runtime;
+    const [pulse] = (await store.notes.pulses().catch(report)) ?? [];
+    let awake = pulse?.at ?? clock.now();
+    let restarted = pulse !== undefined;
+    const tickOnce = async (): Promise<void> => {
+      const [from, to] = [awake, clock.now()];
+      // The process was down, or the machine asleep.
+      if (restarted || to - from > tick + MINUTE) await noteOutage(this.runtime, { from, to });
+      [awake, restarted] = [to, false];
+      await this.observer.tick();
+    };
+    const first = new AbortController();
+    await Promise.race([this.track(tickOnce()), clock.sleep(2 * SECOND, first.signal)]);
+    first.abort();
+    void this.repeat(tick, MOST_OVERLAPPING, tickOnce);
+    void this.track(this.sender.sweep(DRAIN));
+    void this.repeat(SWEEP, MOST_OVERLAPPING, () => this.sender.sweep(DRAIN));
+    void this.repeat(6 * HOUR, 1, () => deleteExpired(this.table, clock.now(), this.stopped.signal));
+  }
+
+  wake(destinations: string[]): void {
+    if (destinations.length > 0 && !this.stopped.signal.aborted) void this.sender.wake(destinations, DRAIN);
+  }
+
+  async stop(): Promise<void> {
+    this.stopped.abort();
+    const done = new AbortController();
+    await Promise.race([
+      Promise.all([this.sender.stop(), ...this.working]),
+      this.runtime.clock.sleep(PATIENCE, done.signal),
+    ]);
+    done.abort();
+  }
+
+  /** Runs `work` on the grid of `interval`, so that a window is judged as soon as it has settled. */
+  private async repeat(interval: number, most: number, work: () => Promise<unknown>): Promise<void> {
+    const { clock } = this.runtime;
+    const { signal } = this.stopped;
+    let running = 0;
+    while (!signal.aborted) {
+      const next = floorTo(clock.now(), interval) + interval;
+      // A timer can fire a millisecond before the clock says that it should.
+      while (clock.now() < next && next - clock.now() <= interval && !signal.aborted)
+        await clock.sleep(next - clock.now(), signal);
+      if (signal.aborted || running >= most) continue;
+      running++;
+      void this.track(work()).then(() => running--);
+    }
+  }
+
+  private async track(work: Promise<unknown>): Promise<void> {
+    const settled = work.catch(this.runtime.report);
+    this.working.add(settled);
+    await settled;
+    this.working.delete(settled);
+  }
+}
