@@ -1,4 +1,4 @@
-import type { Job, Rule } from '../domain/config.ts';
+import type { Feed, Job, Rule } from '../domain/config.ts';
 import type { Cursor } from '../domain/cursor.ts';
 import { groupBy } from '../domain/group.ts';
 import { digest } from '../domain/hash.ts';
@@ -12,6 +12,7 @@ import type { Bucket } from '../store/buckets.ts';
 import type { Stored } from '../store/record.ts';
 import { BUCKETS, bucketOf } from '../store/watches.ts';
 import { reviewBlind } from './blind.ts';
+import { FeedPoller } from './feeds.ts';
 import { judgeHealth } from './health.ts';
 import { Holdings } from './holdings.ts';
 import { type DueJob, judgeJobs } from './jobs.ts';
@@ -36,8 +37,10 @@ export class Observer {
   private readonly probes: boolean;
   private readonly reader: Reader;
   private readonly runner = new RuleRunner();
+  private readonly poller = new FeedPoller();
   private readonly rules: Map<number, Rule[]>;
   private readonly jobs: Map<number, Job[]>;
+  private readonly feeds: Map<number, Feed[]>;
   /** For each bucket, a digest of all that its indexed watches depend on. */
   private readonly marks: (string | undefined)[];
   /** Buckets with nothing configured and nothing stored, and when they were found so. */
@@ -54,10 +57,10 @@ export class Observer {
     this.reader = new Reader(config, adapters, { readSecret: secrets.read, forgetSecrets: secrets.forget });
     this.rules = groupBy(owners.rules.values(), bucketOf);
     this.jobs = groupBy(owners.jobs.values(), bucketOf);
-    const feeds = groupBy(owners.feeds.values(), bucketOf);
+    this.feeds = groupBy(owners.feeds.values(), bucketOf);
     const routing = Object.entries(config.destinations).map(([name, { minSeverity }]) => [name, minSeverity]);
     this.marks = Array.from({ length: BUCKETS }, (_, bucket) => {
-      const indexed = [this.jobs.get(bucket), feeds.get(bucket)];
+      const indexed = [this.jobs.get(bucket), this.feeds.get(bucket)];
       return indexed.some(Boolean) ? digest([indexed, routing], 12) : undefined;
     });
   }
@@ -67,11 +70,13 @@ export class Observer {
     const holdings = new Holdings(await this.readBuckets(tick));
     const buckets = [...holdings.buckets.keys()];
     const rules = buckets.flatMap((bucket) => this.rules.get(bucket) ?? []);
+    const feeds = buckets.flatMap((bucket) => this.feeds.get(bucket) ?? []);
     const cursorOf = (rule: Rule): Cursor | undefined => this.runner.cursorOf(rule, holdings);
 
     const [asked, indexed] = await Promise.all([
       this.runner.run(tick, rules, holdings),
       tick.attempt(() => this.judgeIndexed(tick, holdings)),
+      ...feeds.map((feed) => tick.attempt(() => this.poller.poll(tick, feed, holdings))),
     ]);
     const save = (bucket: number): Promise<void> =>
       tick.attempt(() =>
