@@ -82,7 +82,7 @@ export const postResolveAll = defineRoute({
   method: 'POST',
   path: '/incidents/resolve',
   summary: 'Close all the open incidents of a rule or job by hand.',
-  input: z.object({ ...selector, ...actor }).refine(({ rule, job }) => rule || job, 'give a rule or a job'),
+  input: z.strictObject({ ...selector, ...actor }).refine(({ rule, job }) => rule || job, 'give a rule or a job'),
   output: z.object({ resolved: z.array(z.string()) }),
   async handle(runtime, given) {
     const match = matchOf(runtime, given);
@@ -100,8 +100,9 @@ export const postMute = defineRoute({
   method: 'POST',
   path: '/mutes',
   summary: 'Hold the messages of a rule, a job or whatever has some labels, until a time. Evaluation goes on.',
+  // Strict, since a misspelt key would widen the mute.
   input: z
-    .object({
+    .strictObject({
       ...selector,
       labels: z.record(name, z.string().max(LIMITS.labelCharacters)).optional(),
       until: parsed(parseInstant).optional().describe('When it ends'),

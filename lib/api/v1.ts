@@ -49,6 +49,7 @@ export function v1Routes(runtime: Runtime): Hono {
     await next();
   });
   app.use(bodyLimit({ maxSize: BODY_BYTES, onError: tooLong }));
+  app.get('/openapi.json', async (c) => c.json((await import('./openapi.ts')).openApiDocument(ROUTES, runtime.url)));
   for (const { method, path, input, handle } of ROUTES) {
     app.on(method, path, async (c) => {
       const query = Object.entries(c.req.query()).filter(([, value]) => value !== '');
