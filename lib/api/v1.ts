@@ -1,12 +1,11 @@
 import { type Context, Hono } from 'hono';
 import { bodyLimit } from 'hono/body-limit';
+import { LIMITS } from '../domain/limits.ts';
 import { isSame } from '../runtime/keys.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import * as actions from './action-routes.ts';
 import { getIncident, getIncidents, getMutes, getOutbox, getRuns, getStatus } from './read-routes.ts';
 import { Refusal, type Route, readInput } from './route.ts';
-
-const BODY_BYTES = 64 * 1024;
 
 export const ROUTES = [
   getIncidents,
@@ -41,14 +40,14 @@ export async function authorise(runtime: Runtime, c: Context): Promise<void> {
 export function v1Routes(runtime: Runtime): Hono {
   const app = new Hono();
   const tooLong = (): never => {
-    throw new Refusal(413, `a request's body can have at most ${BODY_BYTES} bytes`);
+    throw new Refusal(413, `a request's body can have at most ${LIMITS.requestBytes} bytes`);
   };
   app.use(async (c, next) => {
     await authorise(runtime, c);
     c.header('cache-control', 'no-store');
     await next();
   });
-  app.use(bodyLimit({ maxSize: BODY_BYTES, onError: tooLong }));
+  app.use(bodyLimit({ maxSize: LIMITS.requestBytes, onError: tooLong }));
   app.get('/openapi.json', async (c) => c.json((await import('./openapi.ts')).openApiDocument(ROUTES, runtime.url)));
   for (const { method, path, input, handle } of ROUTES) {
     app.on(method, path, async (c) => {

@@ -64,7 +64,7 @@ export const replaySchema = z.strictObject({
 
 export const observerSchema = z.strictObject({
   at: instant.describe('When it happens.'),
-  observer: z.enum(['up', 'down']).describe('Whether Tocsin itself is running from then on.'),
+  observer: z.enum(['up', 'down']).describe('Whether ticks happen from then on. Check-ins are still taken.'),
 });
 
 export const expectedSchema = z

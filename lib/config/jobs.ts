@@ -29,7 +29,7 @@ const oneJobSchema = z
     grace: duration.describe('A run with no check-in this long after it was due is missing. Default 5m.'),
     early: duration.describe('How early a check-in may come; never more than half the period. Default 1m.'),
     max_runtime: period.describe('A run still going after this has timed out. Default: the period, at most 24h.'),
-    min_runtime: duration.describe('A run that succeeds faster than this has failed. Default: none.'),
+    min_runtime: duration.describe('A success that took less than this is empty. Default: none.'),
     min_results: z.int().min(0).describe('A success with a lower `count`, or none, is empty. Default: none.'),
     ok_exit_codes: z
       .array(z.int().min(0).max(255))

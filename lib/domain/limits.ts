@@ -36,5 +36,7 @@ export const LIMITS = {
   eventsPerRun: 100,
   pageSize: 1000,
   noteLength: 2000,
+  /** The JSON body of a request to `/v1`. */
+  requestBytes: 64 * KIB,
   shards: 16,
 } as const;
