@@ -8,6 +8,8 @@ import { STARTER_CONFIG, STARTER_GITIGNORE, starterFixture } from '../config/sta
 import { InputError } from '../domain/errors.ts';
 import { paint, print } from './output.ts';
 
+const CDK = ['aws-cdk', 'aws-cdk-lib', 'constructs'] as const;
+
 const EXAMPLES = `
 It overwrites nothing.
 
@@ -34,25 +36,23 @@ async function init(folder: string, configFile: string): Promise<void> {
   await create(join(folder, 'tocsin.schema.json'), json(editorSchema(builtInAdapters())));
   await create(
     join(folder, 'cdk.json'),
-    json({ app: 'npx tocsin-app', context: isDefault ? undefined : { config: configFile } }),
+    // Without --no, npx would fetch whatever the registry has under that name.
+    json({ app: 'npx --no tocsin-app', context: isDefault ? undefined : { config: configFile } }),
   );
   await create(join(folder, '.gitignore'), STARTER_GITIGNORE);
-  const hasManifest = await create(join(folder, 'package.json'), json({ private: true, dependencies: dependencies() }));
+  const dependencies = Object.fromEntries(CDK.map((name) => [name, manifest.devDependencies[name]]));
+  const hasManifest = await create(join(folder, 'package.json'), json({ private: true, dependencies }));
 
   if (isNew)
     print('\nThe project starts in shadow mode: it records incidents and notifies nobody until you set mode: live.');
   const flag = isDefault ? '' : ` -c ${configFile}`;
   print(`\nNext${folder === '.' ? '' : `, in ${folder}`}:`);
-  print(`  1. npm install${hasManifest ? '' : ` ${Object.keys(dependencies()).join(' ')}`}`);
+  print(
+    `  1. npm install${hasManifest ? '' : ` ${CDK.join(' ')}`}, with Tocsin's tarball or git URL if it is not installed there`,
+  );
   print(`  2. Put your own provider, rules and jobs in ${configFile}, and a timeline of them in fixtures/`);
   print(`  3. npx tocsin check${flag} && npx tocsin test${flag}`);
   print(`  4. npx tocsin serve${flag} to run it here, or npx cdk deploy to run it on AWS`);
-}
-
-function dependencies(): Record<string, string | undefined> {
-  const versions: Record<string, string> = { ...manifest.dependencies, ...manifest.devDependencies };
-  const cdk = ['aws-cdk', 'aws-cdk-lib', 'constructs'].map((name) => [name, versions[name]]);
-  return { tocsin: `^${manifest.version}`, ...Object.fromEntries(cdk) };
 }
 
 /** Says whether it wrote the file: one that is there already is kept. */

@@ -20,17 +20,15 @@ test('init starts a project in shadow mode that passes check and its own fixture
   });
   expect(tocsin(project, 'test')).toMatchObject({ status: 0, stdout: expect.stringContaining('request-failures') });
   expect(tocsin(project, 'check', '--schema').stdout).toBe(textOf(project, 'tocsin.schema.json'));
-  expect(JSON.parse(textOf(project, 'cdk.json'))).toEqual({ app: 'npx tocsin-app' });
+  expect(JSON.parse(textOf(project, 'cdk.json'))).toEqual({ app: 'npx --no tocsin-app' });
   expect(JSON.parse(textOf(project, 'package.json')).dependencies).toEqual(
-    Object.fromEntries(
-      ['tocsin', 'aws-cdk', 'aws-cdk-lib', 'constructs'].map((name) => [name, expect.stringMatching(/^\^\d/)]),
-    ),
+    Object.fromEntries(['aws-cdk', 'aws-cdk-lib', 'constructs'].map((name) => [name, expect.stringMatching(/^\^\d/)])),
   );
 });
 
 test('init overwrites nothing, and adds no fixture for a rule that is not there', () => {
   const folder = folderWith({ 'tocsin.yaml': HEAD, 'package.json': '{}' });
-  expect(tocsin(folder, 'init').stdout).toContain('npm install tocsin aws-cdk');
+  expect(tocsin(folder, 'init').stdout).toContain('npm install aws-cdk');
   expect([textOf(folder, 'tocsin.yaml'), textOf(folder, 'package.json')]).toEqual([HEAD, '{}']);
   expect(readdirSync(folder)).not.toContain('fixtures');
 });
