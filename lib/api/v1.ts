@@ -4,18 +4,12 @@ import { LIMITS } from '../domain/limits.ts';
 import { isSame } from '../runtime/keys.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import * as actions from './action-routes.ts';
+import * as changes from './change-routes.ts';
 import { getIncident, getIncidents, getMutes, getOutbox, getRuns, getStatus } from './read-routes.ts';
 import { Refusal, type Route, readInput } from './route.ts';
 
-export const ROUTES = [
-  getIncidents,
-  getIncident,
-  getRuns,
-  getOutbox,
-  getMutes,
-  getStatus,
-  ...Object.values(actions),
-] as Route[];
+const reads = { getIncidents, getIncident, getRuns, getOutbox, getMutes, getStatus };
+export const ROUTES = Object.values({ ...reads, ...actions, ...changes }) as Route[];
 
 /** Which of the deployment's tokens this is. */
 export async function roleOf({ keys }: Runtime, token: string): Promise<'api_token' | 'read_token' | undefined> {
