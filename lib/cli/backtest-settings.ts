@@ -1,0 +1,82 @@
+import { resolve } from 'node:path';
+import { parseConfig } from '../config/load.ts';
+import type { Config, Job, Rule } from '../domain/config.ts';
+import { InputError, messageOf } from '../domain/errors.ts';
+import { writtenJob } from '../replay/written.ts';
+
+const MOST_SETTINGS = 64;
+
+/** Keys, dotted where they are nested, and their values as typed. */
+export type Edits = Record<string, string>;
+
+export interface Variant<Owner> {
+  edits: Edits;
+  title: string;
+  owner: Owner;
+}
+
+/** Every combination of the values of each `--set`. With none, that is one combination with no edits. */
+export function combinationsOf(options: string[]): Edits[] {
+  let combinations: Edits[] = [{}];
+  for (const option of options) {
+    const [, key, text] = /^\s*([\w.-]+)\s*=(.+)$/s.exec(option) ?? [];
+    if (!key || !text) throw new InputError(`--set ${option} needs a key and values, like --set min_failures=3,5,10`);
+    if (Object.hasOwn(combinations[0] ?? {}, key))
+      throw new InputError(`--set gives ${key} twice; list its values in one, like --set ${key}=3,5`);
+    combinations = combinations.flatMap((edits) => valuesIn(text).map((value) => ({ ...edits, [key]: value })));
+    if (combinations.length > MOST_SETTINGS)
+      throw new InputError(`--set gives more than ${MOST_SETTINGS} combinations; try fewer at once`);
+  }
+  return combinations;
+}
+
+/** A comma inside brackets belongs to a list or a query. */
+function valuesIn(text: string): string[] {
+  const values = [''];
+  let depth = 0;
+  for (const character of text) {
+    depth += Number('([{'.includes(character)) - Number(')]}'.includes(character));
+    values.push(character === ',' && depth === 0 ? '' : values.pop() + character);
+  }
+  return values.map((value) => value.trim());
+}
+
+/** The file is read again with the edits laid over it, so that defaults follow them and mistakes get its messages. */
+export function editRule(file: string, rule: Rule, edits: Edits): Promise<Variant<Rule>> {
+  return variantOf(rule, edits, async () => {
+    const rules = { [rule.name]: layOver({ candidate: null }, edits) };
+    return (await parseConfig({ extends: resolve(file), rules })).rules[rule.name];
+  });
+}
+
+/** A tenant's job has no entry of its own in the file to lay edits over. */
+export function editJob({ name, calendars }: Config, job: Job, edits: Edits): Promise<Variant<Job>> {
+  return variantOf(job, edits, async () => {
+    const jobs = {
+      [job.name]: layOver({ ...writtenJob(job), remind_every: job.remindEvery && `${job.remindEvery}ms` }, edits),
+    };
+    return (await parseConfig({ name, mode: 'shadow', calendars, jobs })).jobs[job.name];
+  });
+}
+
+async function variantOf<Owner>(owner: Owner, edits: Edits, load: () => Promise<unknown>): Promise<Variant<Owner>> {
+  const title = Object.entries(edits)
+    .map((pair) => pair.join('='))
+    .join(' ');
+  if (!title) return { edits, title: 'as written', owner };
+  const edited = await load().catch((error: unknown) => {
+    throw new InputError(`--set ${title}: ${messageOf(error)}`);
+  });
+  return { edits, title, owner: edited as Owner };
+}
+
+function layOver(base: Record<string, unknown>, edits: Edits): Record<string, unknown> {
+  let result = base;
+  for (const [path, text] of Object.entries(edits)) {
+    const [key = '', ...rest] = path.split('.');
+    const value = /^\[.*\]$/.test(text) ? valuesIn(text.slice(1, -1)).filter(Boolean) : text;
+    const nested = rest.length > 0 && { ...Object(result[key]), [rest.join('.')]: value };
+    result = { ...result, [key]: nested || value };
+  }
+  return result;
+}
