@@ -1,6 +1,6 @@
 import { copyFileSync, cpSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { Duration, RemovalPolicy, Stage } from 'aws-cdk-lib';
+import { Duration, RemovalPolicy, Stage, Validations } from 'aws-cdk-lib';
 import type { Table } from 'aws-cdk-lib/aws-dynamodb';
 import type { Role } from 'aws-cdk-lib/aws-iam';
 import { Architecture, type CfnFunction, Code, Function as LambdaFunction, Runtime } from 'aws-cdk-lib/aws-lambda';
@@ -64,9 +64,17 @@ export class Handler extends Construct {
       logGroup,
     });
 
+    Validations.of(this.function).acknowledge({
+      id: 'AwsSolutions-L1',
+      reason: 'The runtime is the one that the bundle is tested on, and changes only with a release.',
+    });
+    const resource = this.function.node.defaultChild as CfnFunction;
+    // To make a function wait for its policies the CDK makes it wait for its role too, which cfn-lint calls redundant.
+    resource.addMetadata('cfn-lint', { config: { ignore_checks: ['W3005'] } });
+
     if (network) {
       // Set directly: the CDK's own way wants each subnet's zone, which only credentials could look up.
-      (this.function.node.defaultChild as CfnFunction).vpcConfig = network;
+      resource.vpcConfig = network;
       const reason = 'Lambda requires these on every resource, to manage its network interfaces.';
       allow(this.role, { actions: NETWORK_ACTIONS, resources: ['*'] }, reason);
     }

@@ -1,5 +1,12 @@
 import { CfnOutput, Validations } from 'aws-cdk-lib';
-import { DomainName, HttpApi, HttpRoute, HttpRouteKey, type ThrottleSettings } from 'aws-cdk-lib/aws-apigatewayv2';
+import {
+  CfnApiMapping,
+  DomainName,
+  HttpApi,
+  HttpRoute,
+  HttpRouteKey,
+  type ThrottleSettings,
+} from 'aws-cdk-lib/aws-apigatewayv2';
 import { HttpLambdaIntegration } from 'aws-cdk-lib/aws-apigatewayv2-integrations';
 import { Certificate } from 'aws-cdk-lib/aws-certificatemanager';
 import type { IFunction } from 'aws-cdk-lib/aws-lambda';
@@ -13,16 +20,21 @@ const ACCOUNT_BURST = 5000;
 /** The API has no route yet: the function behind it must first be told the API's address. */
 export function addHttpApi(scope: Construct, config: Config, aws: AwsConfig): HttpApi {
   const httpApi = new HttpApi(scope, 'HttpApi', { apiName: `tocsin-${config.name}`, createDefaultStage: false });
-  const stage = httpApi.addStage('Stage', {
-    autoDeploy: true,
-    throttle: throttleFor(Object.keys(config.jobs).length),
-    domainMapping: aws.domain && { domainName: addDomain(scope, aws.domain) },
-  });
+  const stage = httpApi.addStage('Stage', { autoDeploy: true, throttle: throttleFor(Object.keys(config.jobs).length) });
+  if (aws.domain) {
+    const mapping = { apiId: httpApi.apiId, stage: stage.stageName, domainName: addDomain(scope, aws.domain).name };
+    new CfnApiMapping(scope, 'DomainMapping', mapping).node.addDependency(stage);
+  }
   Validations.of(stage).acknowledge({
     id: 'AwsSolutions-APIG1',
     reason: 'Check-in URLs and signed links are secrets, and an access log would tempt someone to record them.',
   });
   return httpApi;
+}
+
+/** Spelled out from the API's id, because Moto cannot deploy a template that asks for its `ApiEndpoint`. */
+export function urlOf({ apiId, stack }: HttpApi, { domain }: AwsConfig): string {
+  return `https://${domain?.name ?? `${apiId}.execute-api.${stack.region}.${stack.urlSuffix}`}`;
 }
 
 export function routeAllTo(httpApi: HttpApi, handler: IFunction): void {

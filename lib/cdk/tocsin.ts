@@ -10,7 +10,7 @@ import type { ConfigInput } from '../config/load.ts';
 import type { AwsConfig } from '../domain/config.ts';
 import { addAlarms } from './alarms.ts';
 import { Handler } from './handler.ts';
-import { addHttpApi, routeAllTo } from './http-api.ts';
+import { addHttpApi, routeAllTo, urlOf } from './http-api.ts';
 import { refuseWrongPlace } from './placement.ts';
 import { Release } from './release.ts';
 import { addTable } from './table.ts';
@@ -46,7 +46,7 @@ export class Tocsin extends Construct {
 
     this.table = addTable(this, aws.table);
     this.httpApi = addHttpApi(this, config, aws);
-    this.url = config.url ?? (aws.domain ? `https://${aws.domain.name}` : this.httpApi.apiEndpoint);
+    this.url = config.url ?? urlOf(this.httpApi, aws);
 
     const shared = { release, table: this.table, url: this.url };
     const network = aws.vpc && networkIn(this, aws.vpc);

@@ -1,6 +1,6 @@
 import { Duration, Validations } from 'aws-cdk-lib';
 import type { Table } from 'aws-cdk-lib/aws-dynamodb';
-import { PolicyStatement, Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
+import { PolicyDocument, PolicyStatement, Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
 import { FilterCriteria, FilterRule, type IFunction, StartingPosition } from 'aws-cdk-lib/aws-lambda';
 import { DynamoEventSource } from 'aws-cdk-lib/aws-lambda-event-sources';
 import { CfnSchedule } from 'aws-cdk-lib/aws-scheduler';
@@ -9,17 +9,19 @@ import { TABLE } from '../store/table.ts';
 
 /** Each minute: one tick for each shard, and one sweep of the outbox. */
 export function addSchedules(scope: Construct, observer: IFunction, sender: IFunction, shards: number): void {
+  const invoke = new PolicyStatement({
+    actions: ['lambda:InvokeFunction'],
+    resources: [observer.functionArn, sender.functionArn],
+  });
   const role = new Role(scope, 'SchedulerRole', {
     assumedBy: new ServicePrincipal('scheduler.amazonaws.com', {
       conditions: { StringEquals: { 'aws:SourceAccount': observer.stack.account } },
     }),
+    inlinePolicies: { Invoke: new PolicyDocument({ statements: [invoke] }) },
   });
-  role.addToPolicy(
-    new PolicyStatement({ actions: ['lambda:InvokeFunction'], resources: [observer.functionArn, sender.functionArn] }),
-  );
 
   const eachMinute = (id: string, handler: IFunction, input: object): void => {
-    const schedule = new CfnSchedule(scope, id, {
+    new CfnSchedule(scope, id, {
       scheduleExpression: 'rate(1 minute)',
       flexibleTimeWindow: { mode: 'OFF' },
       target: {
@@ -29,7 +31,6 @@ export function addSchedules(scope: Construct, observer: IFunction, sender: IFun
         retryPolicy: { maximumRetryAttempts: 2, maximumEventAgeInSeconds: 60 },
       },
     });
-    schedule.node.addDependency(role);
   };
   for (let shard = 0; shard < shards; shard++) eachMinute(`Tick${shard}`, observer, { shard, shards });
   eachMinute('Sweep', sender, { sweep: true });

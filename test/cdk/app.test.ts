@@ -91,7 +91,9 @@ describe('the app', () => {
   test.skipIf(lacks('moto_server'))('deploys to Moto', { timeout: 240_000 }, async () => {
     const moto = await startMoto();
     onTestFinished(moto.stop);
-    const env = { HOME: folderWith(), AWS_ENDPOINT_URL: moto.url, CDK_S3_FORCE_PATH_STYLE: 'true' };
+    // Moto reads the first number of 127.0.0.1 in a template's URL as a bucket's name.
+    const endpoint = moto.url.replace('127.0.0.1', 'localhost');
+    const env = { HOME: folderWith(), AWS_ENDPOINT_URL: endpoint, CDK_S3_FORCE_PATH_STYLE: 'true' };
     const cdk = async (args, cwd) => {
       const result = await run(process.execPath, [CDK, ...args, '--no-notices'], { env, cwd });
       expect(result.status, result.stderr).toBe(0);

@@ -3,8 +3,8 @@ import { dirname, join } from 'node:path';
 import { CfnParameter } from 'aws-cdk-lib';
 import { Bucket } from 'aws-cdk-lib/aws-s3';
 import { AwsSolutionsChecks } from 'cdk-nag';
+import { load } from 'js-yaml';
 import { describe, expect, test } from 'vitest';
-import { parse } from 'yaml';
 import { Tocsin, TocsinReadRole } from '../../lib/index.ts';
 import { lacks, tool } from '../support/tools.ts';
 import { ACCOUNT, assemble, FULL, newStack, ROOT, resolve, run, SMALL, synth } from './support.ts';
@@ -46,7 +46,7 @@ test('the plain template makes the same read role as the construct', () => {
   const stack = newStack();
   new TocsinReadRole(stack, 'Read', { observerRoleArn: new CfnParameter(stack, 'ObserverRoleArn').valueAsString });
   const [[, fromConstruct]] = assemble(stack).entries('IAM::Role');
-  const { Parameters, Resources } = parse(readFileSync(READ_ROLE, 'utf8'));
+  const { Parameters, Resources } = load(readFileSync(READ_ROLE, 'utf8'));
   const given = { ObserverRoleArn: OBSERVER, RoleName: Parameters.RoleName.Default };
 
   const role = resolve(Resources.Role, given);

@@ -187,7 +187,9 @@ describe('alarms', () => {
   test('every alarm reaches the email address', () => {
     const [[topic]] = full.entries('SNS::Topic');
     for (const alarm of full.all('CloudWatch::Alarm')) expect(alarm.AlarmActions).toEqual([topic]);
-    expect(full.all('SNS::Subscription')).toEqual([{ Protocol: 'email', Endpoint: 'oncall@example.com', TopicArn: topic }]);
+    expect(full.all('SNS::Subscription')).toEqual([
+      { Protocol: 'email', Endpoint: 'oncall@example.com', TopicArn: topic },
+    ]);
     expect(full.all('SNS::TopicPolicy')[0].PolicyDocument.Statement).toContainEqual(
       expect.objectContaining({ Effect: 'Allow', Principal: { Service: 'cloudwatch.amazonaws.com' } }),
     );
