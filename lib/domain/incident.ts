@@ -96,7 +96,7 @@ export interface Occasion {
 }
 
 /** Reasons that are about Tocsin's sight, which a rule's own `summary` does not describe. */
-const OWN_WORDS = ['no_data', 'query_error'];
+const OWN_WORDS = ['no_data', 'query_error', 'provider_down'];
 const SUMMARY_LENGTH = 4000;
 
 export function subjectOf({ owner, id }: WatchRef, slot: string): string {

@@ -1,4 +1,3 @@
-import { setTimeout } from 'node:timers/promises';
 import type { AttributeValue, CancellationReason } from '@aws-sdk/client-dynamodb';
 import {
   DeleteCommand,
@@ -8,6 +7,7 @@ import {
   type TransactWriteCommandInput,
 } from '@aws-sdk/lib-dynamodb';
 import { bounded } from '../io/aws.ts';
+import type { Clock } from '../io/clock.ts';
 import { nameOf, type Write } from './table.ts';
 
 const TRANSACTION = { items: 100, bytes: 1_000_000 };
@@ -38,13 +38,15 @@ export class Committer {
   private readonly client: DynamoDBDocumentClient;
   private readonly table: string;
   private readonly embedded: boolean;
+  private readonly clock: Clock;
   private readonly waiting: Unit[] = [];
   private free: number;
 
-  constructor(client: DynamoDBDocumentClient, table: string, embedded: boolean) {
+  constructor(client: DynamoDBDocumentClient, table: string, embedded: boolean, clock: Clock) {
     this.client = client;
     this.table = table;
     this.embedded = embedded;
+    this.clock = clock;
     this.free = embedded ? 2 : 32;
   }
 
@@ -120,7 +122,7 @@ export class Committer {
       else if (!reasons || has('ValidationError') || unit.tries >= MOST_TRIES) unit.reject(error);
       else if (units.length > 1 && own.every(({ Code }) => Code === 'None')) this.enqueue(again);
       // The SDK retries no cancelled transaction, even one that was only throttled.
-      else void setTimeout(backoff(unit.tries)).then(() => this.enqueue(again));
+      else void this.clock.sleep(backoff(unit.tries)).then(() => this.enqueue(again));
     }
   }
 }

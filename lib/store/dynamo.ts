@@ -1,8 +1,8 @@
-import { setTimeout } from 'node:timers/promises';
 import { DynamoDBClient, type DynamoDBClientConfig } from '@aws-sdk/client-dynamodb';
 import { BatchGetCommand, DynamoDBDocumentClient, GetCommand, QueryCommand } from '@aws-sdk/lib-dynamodb';
 import pMap from 'p-map';
 import { AWS_CLIENT_DEFAULTS, bounded } from '../io/aws.ts';
+import { type Clock, systemClock } from '../io/clock.ts';
 import { backoff, Committer, MOST_TRIES } from './committer.ts';
 import { type Item, type Key, keysOf, nameOf, type Page, type Range, type Table, type Write } from './table.ts';
 
@@ -13,17 +13,21 @@ export interface DynamoOptions {
   client?: DynamoDBClientConfig;
   /** An engine on this machine, where a request costs time and a transaction costs nothing extra. */
   embedded?: boolean;
+  /** For the waits between tries. */
+  clock?: Clock;
 }
 
 export class DynamoTable implements Table {
   readonly name: string;
   readonly client: DynamoDBDocumentClient;
   private readonly committer: Committer;
+  private readonly clock: Clock;
 
-  constructor({ name, client, embedded = false }: DynamoOptions) {
+  constructor({ name, client, embedded = false, clock = systemClock }: DynamoOptions) {
     this.name = name;
     this.client = DynamoDBDocumentClient.from(new DynamoDBClient({ ...AWS_CLIENT_DEFAULTS, ...client }));
-    this.committer = new Committer(this.client, name, embedded);
+    this.committer = new Committer(this.client, name, embedded, clock);
+    this.clock = clock;
   }
 
   async get(keys: Key[]): Promise<(Item | undefined)[]> {
@@ -70,7 +74,7 @@ export class DynamoTable implements Table {
     let left = keys;
     for (let idle = 0; left.length > 0; ) {
       if (idle === MOST_TRIES) throw new Error('DynamoDB kept leaving keys unread; the table is being throttled');
-      if (idle > 0) await setTimeout(backoff(idle));
+      if (idle > 0) await this.clock.sleep(backoff(idle));
       const command = new BatchGetCommand({ RequestItems: { [this.name]: { Keys: left, ConsistentRead: true } } });
       const { Responses, UnprocessedKeys } = await this.client.send(command, bounded());
       items.push(...((Responses?.[this.name] ?? []) as Item[]));
