@@ -3,6 +3,8 @@ import { defineConfig } from 'vitest/config';
 export default defineConfig({
   test: {
     include: ['test/**/*.test.ts'],
+    // It installs from the registry, so `npm run test:package` runs it apart.
+    exclude: ['test/package'],
     testTimeout: 90_000,
     hookTimeout: 90_000,
     maxWorkers: 2,

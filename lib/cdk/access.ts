@@ -45,7 +45,7 @@ export function accessOf(handler: HandlerName, { config, adapters }: Release): A
   ];
 }
 
-function secretsIn(value: unknown): SecretRef[] {
+export function secretsIn(value: unknown): SecretRef[] {
   if (typeof value !== 'object' || value === null) return [];
   const reference = 'secret' in value && secretRef.safeParse(value).data;
   return reference ? [reference] : Object.values(value).flatMap(secretsIn);
