@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { Job, Rule } from '../domain/config.ts';
+import type { Config, Job, Rule } from '../domain/config.ts';
 import { type Cursor, type Gap, nextWindow } from '../domain/cursor.ts';
 import { messageOf } from '../domain/errors.ts';
 import { JOB_SLOT } from '../domain/job-outcomes.ts';
@@ -10,9 +10,10 @@ import { DAY, iso, isoOrNull, SECOND } from '../domain/time.ts';
 import type { Watch } from '../domain/watch.ts';
 import { jobRef } from '../ledger/jobs.ts';
 import type { Runtime } from '../runtime/runtime.ts';
+import type { Note } from '../store/notes.ts';
 import { muteSchema, muteView, runSchema, runView, time } from './views.ts';
 
-const VERDICTS: Record<string, string> = {
+export const VERDICTS: Record<string, string> = {
   b: 'breach',
   h: 'healthy',
   i: 'idle',
@@ -121,10 +122,14 @@ export async function readStatus(
     jobs: jobStatuses,
     destinations,
     mutes: mutes.map(muteView),
-    unknown_jobs: Object.entries(strangers?.jobs ?? {})
-      .filter(([name, at]) => at > now - 7 * DAY && !named(config.jobs, name))
-      .map(([name, at]) => ({ name, last_seen: iso(at) })),
+    unknown_jobs: unknownJobs(config, strangers, now),
   };
+}
+
+export function unknownJobs(config: Config, note: Note<'strangers'> | undefined, now: number): Status['unknown_jobs'] {
+  return Object.entries(note?.jobs ?? {})
+    .filter(([name, at]) => at > now - 7 * DAY && !named(config.jobs, name))
+    .map(([name, at]) => ({ name, last_seen: iso(at) }));
 }
 
 function gapViews(all: Gap[] = []): z.infer<typeof gaps> {
