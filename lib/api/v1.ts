@@ -7,9 +7,10 @@ import * as actions from './action-routes.ts';
 import * as changes from './change-routes.ts';
 import { getIncident, getIncidents, getMutes, getOutbox, getRuns, getStatus } from './read-routes.ts';
 import { Refusal, type Route, readInput } from './route.ts';
+import { postSignInLink } from './sign-in-route.ts';
 
 const reads = { getIncidents, getIncident, getRuns, getOutbox, getMutes, getStatus };
-export const ROUTES = Object.values({ ...reads, ...actions, ...changes }) as Route[];
+export const ROUTES = Object.values({ ...reads, ...actions, ...changes, postSignInLink }) as Route[];
 
 /** Which of the deployment's tokens this is. */
 export async function roleOf({ keys }: Runtime, token: string): Promise<'api_token' | 'read_token' | undefined> {
