@@ -60,6 +60,12 @@ export function hasHoles(answers: Answer[], length: number): boolean {
   return false;
 }
 
+/** Whether any series has a sample in this window. */
+export function hasSamples({ series }: Batch, index: number): boolean {
+  for (const { values, attempts } of series.values()) if ((values[index] ?? attempts[index]) !== undefined) return true;
+  return false;
+}
+
 function winnerAt(answers: Answer[], index: number): number {
   return answers.findIndex(({ series }) => series.some(({ values }) => values[index] !== undefined));
 }

@@ -1,4 +1,4 @@
-import type { Fault } from './batch.ts';
+import { type Batch, endOf, type Fault, hasSamples } from './batch.ts';
 import type { Rule } from './config.ts';
 import { absenceIsHealthy } from './series.ts';
 import { DAY, floorTo } from './time.ts';
@@ -8,6 +8,7 @@ export const CATCH_UP = DAY;
 
 const HISTORY = 60;
 const GAPS = 10;
+const FORGOTTEN: Fault = { kind: 'unavailable', message: 'the source no longer has these windows' };
 
 export interface Gap {
   from: number;
@@ -19,8 +20,14 @@ export interface Failing extends Fault {
   /** The first failing tick, and how many there have been. */
   since: number;
   ticks: number;
-  /** Ticks in which an old window failed although the newest could be read. */
-  stuck: number;
+}
+
+/** Where the reading of missed windows stands, when one tick has not finished it. */
+export interface Backlog {
+  /** How many windows to ask for at once. */
+  span: number;
+  /** Ticks spent on an old window that failed although the newest could be read. */
+  waited: number;
 }
 
 /** Where the series that reported in window `seen` are listed. */
@@ -35,7 +42,7 @@ export interface Cursor {
   /** The last window with a usable reply, and the last in which any series reported. */
   window: number;
   seen: number;
-  /** Windows up to this one are not for the present settings to judge. */
+  /** Windows up to this one are not asked for again: they came before the present settings, or before a gap. */
   since: number;
   /** When the rule was added. Silence before that is not its concern. */
   started: number;
@@ -49,6 +56,7 @@ export interface Cursor {
   /** The first letter of the worst verdict of each recent window, ending with `window`. */
   history: string;
   failing?: Failing;
+  backlog?: Backlog;
   gaps?: Gap[];
 }
 
@@ -77,7 +85,7 @@ export function resume(rule: Rule, stored: Cursor | undefined, now: number): Cur
   const lastLost = floorTo(latestWindow(rule, now) - Math.max(CATCH_UP, rule.every), rule.every);
   if (cursor.window >= lastLost) return cursor;
   const cause = stored.failing?.message ?? 'not judged within 24 hours';
-  return { ...skipTo(rule, cursor, lastLost, { kind: 'unavailable', message: cause }), since: lastLost };
+  return skipTo(rule, cursor, lastLost, { kind: 'unavailable', message: cause });
 }
 
 /** Whether a tick should ask: for a new window, after a failure, or while the newest window may yet land. */
@@ -101,7 +109,22 @@ export function skipTo(rule: Rule, cursor: Cursor, last: number, fault: Fault): 
   if (last < from) return cursor;
   const letters = letterOf(fault).repeat(Math.min(HISTORY, (last - from) / rule.every + 1));
   const gaps = withGap(cursor.gaps, { from, to: last, cause: fault.message }, rule.every);
-  return { ...cursor, window: last, history: (cursor.history + letters).slice(-HISTORY), gaps };
+  return { ...cursor, window: last, since: last, history: (cursor.history + letters).slice(-HISTORY), gaps };
+}
+
+/**
+ * A source that no longer returns a window which it gave before keeps only its newest. The missed windows before that
+ * one are then lost, not silent: taking them for silence would page after each outage, or pass for a recovery.
+ */
+export function markForgotten(cursor: Cursor, batch: Batch): Batch {
+  const seen = (cursor.seen - batch.first) / batch.step;
+  if (seen < 0 || batch.faults.has(seen) || hasSamples(batch, seen)) return batch;
+  const faults = new Map(batch.faults);
+  for (let index = Math.ceil(seen); index < batch.length; index++) {
+    if (hasSamples(batch, index)) return { ...batch, faults };
+    if (endOf(batch, index) > cursor.window && !faults.has(index)) faults.set(index, FORGOTTEN);
+  }
+  return batch;
 }
 
 export function letterOf(fault: Fault): string {
@@ -126,16 +149,18 @@ export function withHistory(history: string, letters: string[], known: number): 
   return kept.slice(-HISTORY).join('');
 }
 
-export function failed(cursor: Cursor, fault: Fault, tick: number, stuck: boolean): Cursor {
-  const { since = tick, ticks = 0, stuck: before = 0 } = cursor.failing ?? {};
+export function failed(rule: Rule, cursor: Cursor, { kind, message }: Fault, tick: number): Cursor {
+  const before = cursor.failing;
+  // A query that has long been broken says nothing of its provider, whose outage is counted from its own start.
+  const afresh = !before || (kind === 'unavailable' && before.kind !== kind && before.ticks >= rule.errorAfter);
+  if (afresh) return { ...cursor, at: tick, failing: { kind, message, since: tick, ticks: 1 } };
   // A tick that runs twice counts once.
-  const step = cursor.failing && cursor.at >= tick ? 0 : 1;
-  const counts = { since, ticks: ticks + step, stuck: before + (stuck ? step : 0) };
-  return { ...cursor, at: tick, failing: { ...cursor.failing, kind: fault.kind, message: fault.message, ...counts } };
+  const ticks = before.ticks + (cursor.at < tick ? 1 : 0);
+  return { ...cursor, at: tick, failing: { ...before, kind, message, ticks } };
 }
 
-export function answered(cursor: Cursor, tick: number): Cursor {
-  return { ...cursor, at: tick, answeredAt: tick, failing: undefined };
+export function answered(cursor: Cursor, tick: number, backlog?: Backlog): Cursor {
+  return { ...cursor, at: tick, answeredAt: tick, failing: undefined, backlog };
 }
 
 /** Whether one tick's result has got further than another's. */

@@ -9,8 +9,8 @@ const CROWD = 4;
 const LISTED = 50;
 
 export interface Diagnosis {
-  /** The rules whose failure is the provider's, by key. */
-  outage: Map<string, { rule: Rule; failing: Failing }>;
+  /** The rules whose failure is the provider's, by key, and the tick at which each last failed. */
+  outage: Map<string, { rule: Rule; failing: Failing; at: number }>;
   /** The last tick at which the provider answered anyone, if only to refuse a query. */
   heardAt: number;
 }
@@ -31,7 +31,7 @@ export function diagnose(rules: Rule[], cursorOf: (rule: Rule) => Cursor | undef
     if (cursor?.failing?.kind === 'query') heardAt = Math.max(heardAt, cursor.at);
     if (cursor?.failing) alike.set(kindOf(cursor.failing), (alike.get(kindOf(cursor.failing)) ?? 0) + 1);
     const failing = lasting(rule, cursor);
-    return failing ? { rule, failing } : [];
+    return cursor && failing ? { rule, failing, at: cursor.at } : [];
   });
 
   const crowded = failures.filter(({ failing }) => failing.kind !== 'query').length >= CROWD;
@@ -61,7 +61,9 @@ export function observeProvider(
   const total = failures.length;
   const evidence = { error, rules: failures.slice(0, LISTED).map(({ rule }) => rule.name), total };
   const summary = `The provider ${name} is failing, so ${total === 1 ? '1 rule is' : `${total} rules are`} not judged: ${error}`;
-  return [{ ...common, reason: 'provider_down', episode: tick, evidence, summary }];
+  // A read may outlast several ticks. Dating the outage by the last read lets the next answer end it.
+  const at = Math.max(...failures.map((each) => each.at));
+  return [{ ...common, at, reason: 'provider_down', episode: tick, evidence, summary }];
 }
 
 /** `covered` says that the provider's incident speaks for this rule. */

@@ -2,7 +2,7 @@ import { type Batch, endOf } from './batch.ts';
 import type { Labels, Rule } from './config.ts';
 import type { Observation } from './incident.ts';
 import type { Evidence } from './payload.ts';
-import { type Finding, type Track, WHOLE_RULE } from './series.ts';
+import { alertsOnSilence, type Finding, type Track, WHOLE_RULE } from './series.ts';
 import { formatDuration, iso } from './time.ts';
 import { judge, measure } from './verdict.ts';
 
@@ -31,10 +31,10 @@ export function observe(rule: Rule, batch: Batch, track: Track, finding: Finding
 }
 
 function samplesAt({ condition }: Rule, { values, attempts, presence }: Track, index: number): Evidence {
-  if (presence) return presence[index] ? {} : { verdict: 'no_data' };
   const [value, attempted] = [values[index], attempts[index]];
   const verdict = judge(condition, value, attempted);
-  if (verdict === 'no_data') return { verdict };
+  if (verdict === 'no_data')
+    return presence?.[index] ? {} : { verdict: condition.kind === 'expression' ? 'healthy' : verdict };
   if (condition.kind === 'failures') {
     return { verdict, attempted: measure(attempted ?? 0), failed: measure(value ?? 0), counts: condition.counts };
   }
@@ -45,6 +45,8 @@ function samplesAt({ condition }: Rule, { values, attempts, presence }: Track, i
 function summarise(rule: Rule, { slot, resolution, silent }: Finding, evidence: Evidence, where: string): string {
   const { name, condition } = rule;
   const silence = formatDuration(silent * rule.every);
+  if (resolution === 'removed' && slot === 'silence' && !alertsOnSilence(rule))
+    return `${name} still has no data${where}, but no longer alerts on that`;
   if (resolution === 'removed') return `The edited query of ${name} no longer returns the series${where}`;
   if (resolution === 'expired') return `${name} has had no data${where} for ${silence}, so its state is unknown`;
   if (slot === 'silence')

@@ -25,6 +25,8 @@ export interface SeriesState {
   good: number;
   /** Its silence is no news until it has reported again. */
   gone?: boolean;
+  /** It fell silent along with its group. No roster lists it any more, so only its record remembers it. */
+  away?: boolean;
   trail?: Point[];
 }
 
@@ -33,10 +35,12 @@ export interface Track {
   key: string;
   values: Samples;
   attempts: Samples;
-  /** For one that stands for several: whether any of them reports in each window. It never breaches. */
+  /** For one that stands for others, as a whole rule does: whether any of them reports in each window. */
   presence?: boolean[];
   /** Whether its absence counts in each window. When all vanish at once, that is one fact about the rule. */
   missed: boolean[];
+  /** An entry of `expect` stands for it among others, and `missed` is whether any of those reports. */
+  grouped?: boolean;
   /** Whether it had reported before the batch, or must. */
   known: boolean;
   /** It never expires. */
@@ -80,7 +84,8 @@ export function alertsOnSilence(rule: Rule): boolean {
 
 /** Whether, with nothing open, the series can do without a record. */
 export function isCalm(rule: Rule, state: SeriesState): boolean {
-  return state.bad.length === 0 && (state.silent === 0 || state.gone === true || !alertsOnSilence(rule));
+  const absent = state.silent > 0 || state.away === true;
+  return state.bad.length === 0 && (!absent || state.gone === true || !alertsOnSilence(rule));
 }
 
 /** After a manual close, the trouble must be shown afresh to open again. */
@@ -97,7 +102,9 @@ export function judgeSeries(
   standing: Standing,
   limit = Number.POSITIVE_INFINITY,
 ): Judgement {
-  const judging = new Judging(rule, track, before, standing);
+  const seenAt = (before.seen - batch.first) / batch.step;
+  const known = track.known || verdictAt(rule, track, seenAt) !== 'no_data';
+  const judging = new Judging(rule, { ...track, known }, before, standing);
   const { state, findings } = judging;
   for (let index = 0; index < batch.length; index++) {
     const end = endOf(batch, index);
@@ -106,6 +113,11 @@ export function judgeSeries(
     judging.apply(index, end);
   }
   return { state, findings, more: false };
+}
+
+function verdictAt({ condition }: Rule, { values, attempts, presence }: Track, index: number): Verdict {
+  const verdict = judge(condition, values[index], attempts[index]);
+  return verdict === 'no_data' && presence?.[index] ? 'idle' : verdict;
 }
 
 /** Works on a copy of the state in place, since a backtest passes millions of windows through it. */
@@ -129,16 +141,18 @@ class Judging {
 
   apply(index: number, end: number): void {
     const { rule, track, state } = this;
-    const present = track.presence?.[index] ? 'idle' : 'no_data';
-    const verdict = track.presence ? present : judge(rule.condition, track.values[index], track.attempts[index]);
+    const verdict = verdictAt(rule, track, index);
+    // The rule has been edited to accept silence, which is not to say that the data is back.
+    if (verdict === 'no_data' && this.open.silence && !alertsOnSilence(rule)) this.close('silence', index, 'removed');
     if (verdict !== 'no_data') {
       this.known = true;
       state.source = rule.source;
       this.reported(index, end, verdict);
     } else if (absenceIsHealthy(rule) && !(state.source !== rule.source && track.missed[index])) {
       this.reported(index, end, 'healthy');
-    } else if (this.known && track.missed[index] && end > state.judged) {
-      this.silent(index, end);
+    } else if (this.known && end > state.judged) {
+      if (track.missed[index]) this.silent(index, end);
+      else if (track.grouped) state.away = true;
     }
   }
 
@@ -146,9 +160,9 @@ class Judging {
     const { rule, track, state, open } = this;
     state.seen = end;
     state.silent = 0;
-    if (state.gone) state.gone = undefined;
+    if (state.gone || state.away) Object.assign(state, { gone: undefined, away: undefined });
     if (open.silence) this.close('silence', index, 'recovered');
-    if (track.presence) return;
+    if (track.presence?.[index] && verdict === 'idle') return;
 
     const value = track.values[index];
     const holds = verdict === 'healthy' && open.breach !== undefined && lingers(rule.condition, value);
@@ -179,11 +193,12 @@ class Judging {
     const { rule, track, state } = this;
     state.judged = end;
     state.silent++;
+    if (track.expected && state.gone) state.gone = undefined;
     const edited = state.source !== rule.source && (absenceIsHealthy(rule) || state.silent >= rule.noDataAfter);
     if (!track.expected && (edited || state.silent * rule.every >= rule.forgetAfter)) {
       for (const slot of ['breach', 'silence'] as const) this.close(slot, index, edited ? 'removed' : 'expired');
       Object.assign(state, { gone: true, seen: end });
-    } else if (state.silent >= rule.noDataAfter && alertsOnSilence(rule) && (track.expected || !state.gone)) {
+    } else if (state.silent >= rule.noDataAfter && alertsOnSilence(rule) && !state.gone) {
       this.raise('silence', index, rule.severity);
     }
   }

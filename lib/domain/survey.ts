@@ -6,6 +6,13 @@ import { judge } from './verdict.ts';
 
 const WORST_LAST = 'nihb';
 
+interface Group {
+  key: string;
+  /** Whether it stands for this other series, and whether any such reports in each window. */
+  holds(key: string): boolean;
+  presence: boolean[];
+}
+
 /** One look over a batch, to find the few series that need judging one by one. */
 export class Survey {
   /** The series in the first and the last window with news, sorted. Absent if there is none, or silence is no news. */
@@ -45,16 +52,27 @@ export class Survey {
     const keys = new Set([...recorded, ...vanished, ...this.suspects]);
     if (alertsOnSilence(rule) && this.reporting.includes(false)) keys.add(WHOLE_RULE);
 
-    const known = new Set([...keys].filter((key) => key !== WHOLE_RULE));
-    const expected = new Map<string, boolean[] | undefined>();
-    for (const labels of rule.expect) this.expect(labels, known, expected);
-    return [...new Set([...keys, ...expected.keys()])].map((key) => {
+    const groups = absenceIsHealthy(rule) ? [] : rule.expect.map((labels) => this.groupOf(labels));
+    const expected = new Map(groups.map(({ key, presence }) => [key, presence]));
+    for (const key of expected.keys()) keys.add(key);
+    return [...keys].map((key): Track => {
+      if (key === WHOLE_RULE) {
+        const missed = this.reporting.map(() => true);
+        return { key, values: [], attempts: [], presence: this.reporting, missed, known: true, expected: true };
+      }
       const { values = [], attempts = [] } = batch.series.get(key) ?? {};
-      const whole = key === WHOLE_RULE;
-      const must = whole || expected.has(key);
-      const presence = whole ? this.reporting : expected.get(key);
-      const missed = whole ? this.reporting.map(() => true) : this.reporting;
-      return { key, values, attempts, presence, missed, known: must || vanished.has(key), expected: must };
+      const presence = expected.get(key);
+      const group = groups.find(({ holds }) => holds(key));
+      const absence = { missed: group?.presence ?? this.reporting, grouped: group !== undefined };
+      return {
+        key,
+        values,
+        attempts,
+        presence,
+        ...absence,
+        known: !!presence || vanished.has(key),
+        expected: !!presence,
+      };
     });
   }
 
@@ -69,6 +87,7 @@ export class Survey {
       seen: Math.max(since, whole ? seen : 0, calm?.seen ?? 0),
       judged: Math.max(started, whole ? window : seen, calm?.judged ?? 0),
       silent: 0,
+      away: undefined,
       counted: 0,
       bad: [],
       worse: [],
@@ -80,10 +99,12 @@ export class Survey {
   advanced(): Cursor {
     const { rule, cursor, batch } = this;
     const known = (nextWindow(rule, cursor) - batch.first) / batch.step;
-    let { gaps } = cursor;
+    let { gaps, since } = cursor;
     for (let index = Math.max(0, known); index < batch.length; index++) {
       const [end, fault] = [endOf(batch, index), batch.faults.get(index)];
-      if (fault) gaps = withGap(gaps, { from: end, to: end, cause: fault.message }, batch.step);
+      if (!fault) continue;
+      gaps = withGap(gaps, { from: end, to: end, cause: fault.message }, batch.step);
+      since = end;
     }
     const last = this.reporting.lastIndexOf(true);
     return {
@@ -93,6 +114,7 @@ export class Survey {
       series: last < 0 && !absenceIsHealthy(rule) ? cursor.series : batch.series.size,
       history: withHistory(cursor.history, this.letters, known),
       gaps,
+      since,
     };
   }
 
@@ -112,18 +134,14 @@ export class Survey {
     return suspect;
   }
 
-  /** `expect` names some labels of a series, or all. While none with them reports, one must stand for them. */
-  private expect(labels: Labels, known: Set<string>, expected: Map<string, boolean[] | undefined>): void {
-    const own = keyOf(labels);
+  /** Where `expect` gives only some labels, it stands for the series that carry them as a whole rule does for all. */
+  private groupOf(labels: Labels): Group {
+    const key = keyOf(labels);
     const pairs = Object.entries(labels).map(([name, value]) => keyOf({ [name]: value }).slice(1, -1));
-    const matches = (key: string): boolean =>
-      key !== own && pairs.every((pair) => key.includes(`{${pair}`) || key.includes(`,${pair}`));
-    if (this.batch.series.has(own)) return void expected.set(own, undefined);
-
-    const presence = this.presenceOf([...this.batch.series].flatMap(([key, data]) => (matches(key) ? data : [])));
-    const kin = [...known].filter(matches);
-    if (kin.length === 0 || known.has(own)) expected.set(own, presence);
-    if (!presence[this.reporting.lastIndexOf(true)]) for (const key of kin) expected.set(key, undefined);
+    const holds = (other: string): boolean =>
+      !this.rule.by && other !== key && pairs.every((pair) => other.includes(`{${pair}`) || other.includes(`,${pair}`));
+    const members = this.rule.by ? [] : [...this.batch.series].filter(([other]) => holds(other));
+    return { key, holds, presence: this.presenceOf(members.map(([, data]) => data)) };
   }
 
   private presenceOf(series: SeriesData[]): boolean[] {

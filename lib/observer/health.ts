@@ -4,7 +4,7 @@ import type { Cursor } from '../domain/cursor.ts';
 import { groupBy } from '../domain/group.ts';
 import { diagnose, lasting, observeProvider, observeQuery } from '../domain/health.ts';
 import type { Observation } from '../domain/incident.ts';
-import { isCandidate, type Owner } from '../domain/policy.ts';
+import type { Owner } from '../domain/policy.ts';
 import { type HealthState, healthRef, recordHealth } from '../ledger/health.ts';
 import { bucketOf } from '../store/watches.ts';
 import type { Holdings } from './holdings.ts';
@@ -40,14 +40,14 @@ export async function judgeHealth(
       return observeProvider(key, diagnosis, open?.lastSeen ?? 0, tick.slot);
     });
     if (tick.owns(bucketOf({ key }))) holdings.keep(stored);
-    wasDown ||= stored?.value.state.asOf === tick.slot;
+    // Another shard, or a tick that overtook this one, has spoken for the provider.
+    wasDown ||= (stored?.value.state.asOf ?? 0) >= tick.slot;
 
     const judge = async (rule: Rule): Promise<void> => {
       const [owner, cursor] = [{ kind: 'rule', key: rule.key } as const, local(rule)];
       if (!cursor) return;
       // A rule that failed just before its provider came back gets one more tick to show that the fault is its own.
-      const covered =
-        !isCandidate(rule) && (diagnosis.outage.has(rule.key) || (wasDown && cursor.failing?.kind !== 'query'));
+      const covered = diagnosis.outage.has(rule.key) || (wasDown && cursor.failing?.kind !== 'query');
       const observe = (): Observation[] => observeQuery(rule, cursor, covered, tick.slot);
       const known = holdings.get<HealthState>(healthRef(owner)) ?? null;
       holdings.keep(await recordHealth(tick.ledger, owner, tick.slot, observe, known));

@@ -48,7 +48,9 @@ export async function judgeBatch(
       const observations = findings.map((each) =>
         observe(rule, batch, track, each, tick.reader.explain(rule, batch, each.index)),
       );
-      return { state, observations, more: rest.more, unfinished: more, calm: wasCalm && isCalm(rule, state) };
+      // That a forgotten series is back must be written, or it could vanish again unnoticed.
+      const calm = wasCalm && isCalm(rule, state) && (state.gone || !before.gone);
+      return { state, observations, more: rest.more, unfinished: more, calm };
     };
     const stored = await tick.ledger.update(ref, decide, watches.get(track.key) ?? null).catch(harmless(tick));
     if (stored) watches.set(track.key, stored);

@@ -4,12 +4,14 @@ import { type Cursor, isAhead, isDue, type RosterRef, resume } from '../domain/c
 import { groupBy } from '../domain/group.ts';
 import { named, ownersOf } from '../domain/policy.ts';
 import type { Cursors } from '../store/buckets.ts';
+import { bucketOf } from '../store/watches.ts';
 import { catchUp } from './catch-up.ts';
 import type { Holdings } from './holdings.ts';
 import { judgeBatch } from './judge.ts';
 import type { Tick } from './tick.ts';
 
-const sameRoster = (a?: RosterRef, b?: RosterRef): boolean => a?.id === b?.id && a?.digest === b?.digest;
+const names = (cursor: Cursor | undefined, { id, digest }: RosterRef): boolean =>
+  cursor?.roster?.id === id && cursor.roster.digest === digest;
 
 /** Judges the rules that are due, and stores how far each has got. Ticks may overlap: a slow rule holds up no other. */
 export class RuleRunner {
@@ -17,8 +19,8 @@ export class RuleRunner {
   readonly busy = new Set<string>();
   /** Cursors that this process has reached. The table's may be older, until the tick that reached them ends. */
   private readonly reached = new Map<string, Cursor>();
-  /** Rosters that this process has written, and that no stored cursor may have come to name. */
-  private readonly written = new Map<string, RosterRef[]>();
+  /** Rosters that no stored cursor may name, having been replaced or never saved, each with its rule's key. */
+  private readonly spare = new Map<RosterRef, string>();
 
   cursorOf(rule: Rule, holdings: Holdings): Cursor | undefined {
     const [stored, reached] = [holdings.cursorOf(rule), this.reached.get(rule.key)];
@@ -57,34 +59,39 @@ export class RuleRunner {
   async save(tick: Tick, bucket: number, rules: Rule[], holdings: Holdings, jobs: string | undefined): Promise<void> {
     const known = holdings.buckets.get(bucket)?.cursors;
     if (known === null) return;
-    const { store, config } = tick.runtime;
-    const configured = ownersOf(config).rules;
-    const written = rules.flatMap(({ key }) => (this.written.get(key) ?? []).map((ref) => [key, ref] as const));
-    let before: Cursors['rules'] = {};
-    let after = before;
-    const merge = (stored: Cursors = { rules: {} }): Cursors | undefined => {
-      // A stale tick of an older release must not remove what a newer one has just added.
-      const kept = Object.entries(stored.rules).filter(([key, { at }]) => configured.has(key) || at >= tick.slot);
-      const merged = Object.fromEntries(kept);
-      let changed = kept.length < Object.keys(stored.rules).length || jobs !== undefined;
-      for (const { key } of rules) {
-        const [theirs, ours] = [named(stored.rules, key), this.reached.get(key)];
-        if (!ours || !isAhead(ours, theirs)) continue;
-        merged[key] = ours;
-        changed = true;
-      }
-      [before, after] = [stored.rules, merged];
-      return changed ? { ...stored, rules: merged, jobs: jobs ?? stored.jobs } : undefined;
+    const { buckets } = tick.runtime.store;
+    let [before, after]: [Cursors['rules'], Cursors['rules']] = [{}, {}];
+    const change = (stored: Cursors = { rules: {} }): Cursors | undefined => {
+      [before, after] = [stored.rules, this.merge(tick, rules, stored.rules)];
+      return after === before && jobs === undefined
+        ? undefined
+        : { ...stored, rules: after, jobs: jobs ?? stored.jobs };
     };
-    await store.buckets.updateCursors(bucket, merge, known);
+    await buckets.updateCursors(bucket, change, known);
 
-    const replaced = Object.entries(before).flatMap(([key, { roster }]) => (roster ? [[key, roster] as const] : []));
-    for (const [key, ref] of [...replaced, ...written]) {
-      if (this.busy.has(key)) continue;
-      this.written.delete(key);
-      const current = [named(after, key), this.reached.get(key)];
-      if (!current.some((cursor) => sameRoster(cursor?.roster, ref))) await store.buckets.dropRoster(key, ref);
+    for (const [key, { roster }] of Object.entries(before)) {
+      if (roster && !names(named(after, key), roster)) this.spare.set(roster, key);
     }
+    for (const [roster, key] of [...this.spare]) {
+      if (bucketOf({ key }) !== bucket || this.busy.has(key)) continue;
+      const stored = names(named(after, key), roster);
+      if (!stored && names(this.reached.get(key), roster)) continue;
+      this.spare.delete(roster);
+      if (!stored) await buckets.dropRoster(key, roster);
+    }
+  }
+
+  /** The stored cursors with ours where those are ahead, and without removed rules. `stored` itself if none differs. */
+  private merge(tick: Tick, rules: Rule[], stored: Cursors['rules']): Cursors['rules'] {
+    const configured = ownersOf(tick.runtime.config).rules;
+    // A stale tick of an older release must not remove what a newer one has just added.
+    const kept = Object.entries(stored).filter(([key, { at }]) => configured.has(key) || at >= tick.slot);
+    const ahead = rules.flatMap(({ key }) => {
+      const ours = this.reached.get(key);
+      return ours && isAhead(ours, named(stored, key)) ? [[key, ours] as const] : [];
+    });
+    const same = ahead.length === 0 && kept.length === Object.keys(stored).length;
+    return same ? stored : Object.fromEntries([...kept, ...ahead]);
   }
 
   private async judge(tick: Tick, rule: Rule, start: Cursor, holdings: Holdings): Promise<true> {
@@ -101,9 +108,7 @@ export class RuleRunner {
         read: (first, last) => reader.read(rule, first, last, runtime.clock.now(), tick.timeout),
         apply: async (before, batch, more) => {
           const after = await judgeBatch(tick, rule, holdings.seriesOf(rule), before, batch, more);
-          if (after.roster && after.roster !== before.roster) {
-            this.written.set(rule.key, [...(this.written.get(rule.key) ?? []), after.roster]);
-          }
+          if (after.roster && after.roster !== before.roster) this.spare.set(after.roster, rule.key);
           return reach(after);
         },
         hasTime: () => tick.mayCall(),

@@ -78,7 +78,7 @@ export async function play(
   /** What one tick makes, it makes side by side. It is listed by the time of its evidence, then as in the file. */
   const collect = (): void => {
     const rankOf = ({ rule, job }: Played): number => ranks.get(rule ?? job ?? '') ?? ranks.size;
-    const labelsOf = ({ labels }: Played): string => JSON.stringify(labels);
+    const labelsOf = ({ labels }: Played): string => Object.entries(labels).join();
     made.sort((a, b) => {
       const [x, y] = [a.transition, b.transition];
       return a.order - b.order || rankOf(x) - rankOf(y) || labelsOf(x).localeCompare(labelsOf(y), 'en');
