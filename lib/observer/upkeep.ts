@@ -16,12 +16,16 @@ type CursorOf = (rule: Rule) => Cursor | undefined;
 
 const KNOWN_OWNERS = ['rule', 'feed', 'provider', 'destination', 'self'];
 
-/** What every watch needs, whatever it is about: reminders, late announcements, and an end when its owner has gone. */
-export async function upkeep(tick: Tick, watches: Stored<Watch>[], cursorOf: CursorOf): Promise<void> {
+/**
+ * What every watch needs, whatever it is about: reminders, late announcements, and an end when its owner has gone.
+ * Says whether it got through them all.
+ */
+export async function upkeep(tick: Tick, watches: Stored<Watch>[], cursorOf: CursorOf): Promise<boolean> {
   // An owner of a kind that a later release added is that release's to look after.
   const known = watches.filter(({ value }) => KNOWN_OWNERS.includes(value.owner.kind));
-  const keep = (stored: Stored<Watch>): unknown => tick.isOver() || tick.attempt(() => keepUp(tick, stored, cursorOf));
-  await pMap(known, keep, { concurrency: 256 });
+  const keep = (stored: Stored<Watch>): Promise<boolean | undefined> | false =>
+    !tick.isOver() && tick.attempt(() => keepUp(tick, stored, cursorOf).then(() => true));
+  return (await pMap(known, keep, { concurrency: 256 })).every(Boolean);
 }
 
 async function keepUp(tick: Tick, stored: Stored<Watch>, cursorOf: CursorOf): Promise<unknown> {
