@@ -36,7 +36,16 @@ export const printTransitions: NonNullable<Platform['onCommit']> = ({ incidents 
   }
 };
 
-export function stopOnSignal(stop: () => Promise<void>): void {
-  for (const signal of ['SIGINT', 'SIGTERM'] as const)
-    process.once(signal, () => void stop().finally(() => process.exit()));
+/** Takes a start that is still under way, so that a signal during it stops cleanly too. */
+export function stopOnSignal(starting: Promise<{ stop(): Promise<void> }>): void {
+  const signalled = new Promise((resolve) => {
+    // Not `once`: under npm, one Ctrl-C arrives twice.
+    for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) process.on(signal, resolve);
+  });
+  signalled
+    .then(async () => (await starting).stop())
+    .then(
+      () => process.exit(0),
+      () => process.exit(1),
+    );
 }

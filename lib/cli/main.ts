@@ -1,3 +1,4 @@
+import { createRequire } from 'node:module';
 import { Command, CommanderError } from 'commander';
 import { InputError, messageOf } from '../domain/errors.ts';
 import { COMMANDS } from './commands.ts';
@@ -13,7 +14,15 @@ Run "tocsin <command> --help" for a command's options and examples.`;
 
 /** Exit status: 0 fine, 1 a check failed, 2 bad input. A command reports a failed check through `process.exitCode`. */
 export async function main(args: string[]): Promise<void> {
+  for (const stream of [process.stdout, process.stderr]) {
+    // A reader that has had enough, as `head` has, is no fault, and must not end a server or an action half done.
+    stream.on('error', ({ code }: NodeJS.ErrnoException) => {
+      if (code !== 'EPIPE') process.exitCode ||= 1;
+    });
+  }
+
   const program = new Command('tocsin')
+    .version(createRequire(import.meta.url)('tocsin/package.json').version, '-V, --version', 'print the version')
     .description('Watches metrics and scheduled jobs, and says so once when something is wrong.')
     .addHelpText('after', EXAMPLES)
     .showHelpAfterError('Add --help to see the options and some examples.')

@@ -27,6 +27,11 @@ export function print(...cells: Cell[]): void {
   process.stdout.write(`${cells.map(render).join(' ')}\n`);
 }
 
+export function printHeading(title: string): void {
+  print();
+  print(paint('bold', title));
+}
+
 export function printError(text: string): void {
   process.stderr.write(`${inert(text)}\n`);
 }
@@ -35,14 +40,25 @@ export function printJson(value: unknown): void {
   print(JSON.stringify(value, null, 2));
 }
 
+const WIDE = /[\p{Emoji_Presentation}\u1100-\u115f\u2e80-\ua4cf\uac00-\ud7a3\uf900-\ufaff\uff01-\uff60]/gu;
+
+/** How many columns of a terminal the text takes. */
+function widthOf(text = ''): number {
+  const plain = stripVTControlCharacters(text);
+  return /^[ -~]*$/.test(plain) ? plain.length : [...plain.replace(/[\p{Mn}\p{Cf}]/gu, '').replace(WIDE, '  ')].length;
+}
+
+/** With an empty `header`, the rows are only aligned. */
 export function printTable(header: string[], rows: Cell[][]): void {
-  const lines = [header.map((title) => paint('dim', title)), ...rows].map((row) =>
-    row.map((cell) => render(cell).replace(/[\n\t]/g, ' ')),
+  const titles: Cell[][] = header.length > 0 ? [header.map((title) => paint('dim', title))] : [];
+  const lines = titles.concat(rows).map((row) => row.map((cell) => render(cell).replace(/[\n\t]/g, ' ')));
+  const widths = (lines[0] ?? []).map((_, column) =>
+    lines.reduce((most, line) => Math.max(most, widthOf(line[column])), 0),
   );
-  const widthOf = (text = ''): number => stripVTControlCharacters(text).length;
-  const widths = header.map((_, column) => lines.reduce((most, line) => Math.max(most, widthOf(line[column])), 0));
   const padded = lines.map((line) =>
-    line.map((text, column) => text + ' '.repeat((widths[column] ?? 0) - widthOf(text))),
+    line.map((text, column) =>
+      column < widths.length - 1 ? text + ' '.repeat((widths[column] ?? 0) - widthOf(text)) : text,
+    ),
   );
   process.stdout.write(`${padded.map((line) => line.join('  ').trimEnd()).join('\n')}\n`);
 }

@@ -1,9 +1,10 @@
 import type { Command } from 'commander';
 import { loadConfig } from '../config/load.ts';
-import { InputError } from '../domain/errors.ts';
+import { InputError, messageOf } from '../domain/errors.ts';
 import { formatDuration, parseDuration } from '../domain/time.ts';
 import { DEFAULT_FOLDER } from '../local/folder.ts';
 import { serve } from '../local/serve.ts';
+import { secretsOf } from '../runtime/secrets.ts';
 import { logLine, parsePort, printTransitions, stopOnSignal } from './foreground.ts';
 import { print } from './output.ts';
 
@@ -35,9 +36,15 @@ export function define(command: Command): void {
       const [port, tick] = [parsePort(options.port), parseDuration(options.tick)];
       if (tick < 50) throw new InputError('--tick must be at least 50ms');
       const config = await loadConfig(options.config);
-      const served = await serve({ ...options, config, port, tick, log: logLine, onCommit: printTransitions });
-      stopOnSignal(served.stop);
+      const starting = serve({ ...options, config, port, tick, log: logLine, onCommit: printTransitions });
+      stopOnSignal(starting);
+      const served = await starting;
       print(`Tocsin is serving ${config.name} at ${served.url}, with a tick every ${formatDuration(tick)}.`);
       if (config.mode === 'shadow') print('It is in shadow mode: incidents are recorded and nobody is notified.');
+      const { secrets, killSwitch } = served.runtime;
+      if ((await killSwitch.read()).paused) logLine('warn', 'notifications are paused; "tocsin resume" sends them');
+      // It serves all the same: what needs no secret is still watched, and "secret set" needs no restart.
+      for (const name of new Set(Object.values(secretsOf(config)).flat()))
+        await secrets.check(name).catch((error) => logLine('warn', messageOf(error)));
     });
 }

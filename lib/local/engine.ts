@@ -1,7 +1,7 @@
 import { type ChildProcess, spawn } from 'node:child_process';
-import { once } from 'node:events';
+import { EventEmitter, once } from 'node:events';
 import { createRequire } from 'node:module';
-import { type AddressInfo, connect, createServer } from 'node:net';
+import { type AddressInfo, connect, createServer, type Socket } from 'node:net';
 import { dirname, join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 
@@ -39,7 +39,7 @@ function listens(port: number): Promise<boolean> {
 }
 
 /** A DynamoDB engine on loopback, which never outlives this process and is started again if it dies. */
-export class Engine {
+export class Engine extends EventEmitter<{ restarted: []; trouble: [unknown] }> {
   readonly endpoint: string;
   private readonly port: number;
   private readonly file?: string;
@@ -47,6 +47,7 @@ export class Engine {
   private stopping = false;
 
   private constructor(port: number, file?: string) {
+    super();
     this.port = port;
     this.file = file;
     this.endpoint = `http://127.0.0.1:${port}`;
@@ -61,6 +62,11 @@ export class Engine {
 
   get pid(): number | undefined {
     return this.child?.pid;
+  }
+
+  /** Lets this process end while the engine runs. */
+  unref(): void {
+    for (const handle of [this.child, this.child?.stdin as Socket, this.child?.stderr as Socket]) handle?.unref();
   }
 
   async stop(): Promise<void> {
@@ -92,7 +98,9 @@ export class Engine {
       failure = new Error(MISSING);
     });
     child.on('close', (status) => {
-      failure ??= new Error(status === 127 ? MISSING : `the DynamoDB engine stopped: ${complaint.trim()}`);
+      failure ??= new Error(
+        status === 127 ? MISSING : `the DynamoDB engine cannot open ${this.file ?? 'its table'}: ${complaint.trim()}`,
+      );
     });
     while (!(await listens(this.port))) {
       if (failure) throw failure;
@@ -102,13 +110,15 @@ export class Engine {
   }
 
   private async relaunch(): Promise<void> {
-    while (
-      !this.stopping &&
-      !(await this.launch().then(
-        () => true,
-        () => false,
-      ))
-    )
-      await setTimeout(200);
+    for (let wait = 100; !this.stopping; wait = Math.min(2 * wait, 5000)) {
+      try {
+        await this.launch();
+        this.emit('restarted');
+        return;
+      } catch (error) {
+        if (!this.stopping) this.emit('trouble', error);
+        await setTimeout(wait);
+      }
+    }
   }
 }

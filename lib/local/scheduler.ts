@@ -48,7 +48,10 @@ export class Scheduler {
     void this.repeat(tick, MOST_OVERLAPPING, tickOnce);
     void this.track(this.sender.sweep(DRAIN));
     void this.repeat(SWEEP, MOST_OVERLAPPING, () => this.sender.sweep(DRAIN));
-    void this.repeat(6 * HOUR, 1, () => deleteExpired(this.table, clock.now(), this.stopped.signal));
+    // Also at the start, or a process that never lasts until the next time would never delete anything.
+    const prune = (): Promise<void> => deleteExpired(this.table, clock.now(), this.stopped.signal);
+    void this.track(prune());
+    void this.repeat(Math.min(6 * HOUR, Math.max(SECOND, this.runtime.config.retention / 4)), 1, prune);
   }
 
   wake(destinations: string[]): void {

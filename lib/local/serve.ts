@@ -1,20 +1,18 @@
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
-import { mkdirSync } from 'node:fs';
 import { createServer, type Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { join } from 'node:path';
 import { getRequestListener } from '@hono/node-server';
 import { createApp } from '../api/app.ts';
-import { loadAdapters } from '../config/adapters.ts';
 import type { Config } from '../domain/config.ts';
-import { InputError } from '../domain/errors.ts';
-import { request } from '../io/http.ts';
-import { type Log, openRuntime, type Platform, type Runtime } from '../runtime/runtime.ts';
+import { InputError, messageOf } from '../domain/errors.ts';
+import type { Log, Platform, Runtime } from '../runtime/runtime.ts';
 import { Engine } from './engine.ts';
-import { Folder, INSTANCE_HEADER } from './folder.ts';
+import { Folder } from './folder.ts';
+import { claim, INSTANCE_PATH } from './presence.ts';
+import { folderRuntime } from './runtime.ts';
 import { Scheduler } from './scheduler.ts';
-import { openLocalTable } from './table.ts';
+import { LOCAL_TABLE, openLocalTable } from './table.ts';
 
 export interface ServeOptions {
   config: Config;
@@ -40,31 +38,34 @@ export interface Served {
 export async function serve(options: ServeOptions): Promise<Served> {
   const { config, data, host = '127.0.0.1', tick, log } = options;
   const folder = new Folder(data);
-  await refuseSecondServer(folder);
-  mkdirSync(data, { recursive: true, mode: 0o700 });
-
   const server = await listen(options.port, host);
   const reachable = ['0.0.0.0', '::'].includes(host) ? '127.0.0.1' : host.includes(':') ? `[${host}]` : host;
   const url = `http://${reachable}:${(server.address() as AddressInfo).port}`;
-  const instance = randomUUID();
-  let [engine, scheduler]: [Engine?, Scheduler?] = [];
+  const self = { url, pid: process.pid, instance: randomUUID() };
+  let [engine, scheduler, release]: [Engine?, Scheduler?, (() => void)?] = [];
   const stop = async (): Promise<void> => {
     const closed = once(server.close(), 'close');
     const impatience = setTimeout(() => server.closeAllConnections(), 2000);
     await Promise.all([scheduler?.stop(), closed]);
     clearTimeout(impatience);
     await engine?.stop();
+    release?.();
   };
 
   const starting = (async () => {
-    engine = options.endpoint ? undefined : await Engine.start(join(data, 'table.db'));
-    const endpoint = options.endpoint ?? engine?.endpoint ?? '';
-    const table = await openLocalTable(endpoint, options.endpoint && `tocsin-${config.name}`);
-    const runtime = await openRuntime({
-      config,
-      adapters: await loadAdapters(config.plugins),
+    folder.create();
+    release = await claim(folder, self);
+    await folder.adopt(config);
+    engine = options.endpoint ? undefined : await Engine.start(folder.tableFile);
+    const endpoint = engine?.endpoint ?? options.endpoint ?? '';
+    const table = await openLocalTable(endpoint, engine ? LOCAL_TABLE : `tocsin-${config.name}`).catch((error) => {
+      if (engine) throw error;
+      throw new InputError(
+        `DynamoDB does not answer at ${endpoint} (${messageOf(error)}); start it, or correct --endpoint`,
+      );
+    });
+    const runtime = await folderRuntime(folder, config, {
       table,
-      parameters: folder,
       fetchSecret: options.fetchSecret ?? folder.secret,
       url,
       log,
@@ -76,7 +77,13 @@ export async function serve(options: ServeOptions): Promise<Served> {
       },
     });
     await runtime.keys.valid('api_token');
-    await folder.publish({ url, pid: process.pid, instance, endpoint, enginePid: engine?.pid });
+    const publish = (): Promise<void> =>
+      folder.publish({ ...self, tick, endpoint, table: table.name, enginePid: engine?.pid });
+    await publish();
+    engine?.on('trouble', runtime.report).on('restarted', () => {
+      log('warn', 'the DynamoDB engine stopped, and has been started again');
+      publish().catch(runtime.report);
+    });
     scheduler = new Scheduler(runtime, table);
     await scheduler.start();
     return { runtime, answer: getRequestListener(createApp(runtime).fetch) };
@@ -84,8 +91,8 @@ export async function serve(options: ServeOptions): Promise<Served> {
 
   // A request that arrives during start-up waits for it.
   server.on('request', (incoming, response) => {
-    if (incoming.url === '/healthz') response.setHeader(INSTANCE_HEADER, instance);
-    starting.then(({ answer }) => answer(incoming, response)).catch(() => response.destroy());
+    if (incoming.url === INSTANCE_PATH) response.end(self.instance);
+    else starting.then(({ answer }) => answer(incoming, response)).catch(() => response.destroy());
   });
   try {
     return { url, runtime: (await starting).runtime, stop };
@@ -100,25 +107,9 @@ async function listen(port: number, host: string): Promise<Server> {
   await once(server, 'listening').catch(({ code }: NodeJS.ErrnoException) => {
     throw new InputError(
       code === 'EADDRINUSE'
-        ? `port ${port} is in use; choose another with --port`
-        : `cannot listen on ${host}:${port} (${code})`,
+        ? `port ${port} is in use, perhaps by another "tocsin serve"; choose another with --port`
+        : `cannot listen on ${host}:${port} (${code}); check --host and --port`,
     );
   });
   return server;
-}
-
-async function refuseSecondServer(folder: Folder): Promise<void> {
-  const address = await folder.address();
-  if (!address) return;
-  const call = {
-    url: `${address.url}/healthz`,
-    method: 'GET',
-    signal: AbortSignal.timeout(3000),
-    maxBytes: 1024,
-  } as const;
-  const reply = await request(call).catch(() => undefined);
-  if (reply?.headers[INSTANCE_HEADER] !== address.instance) return;
-  throw new InputError(
-    `${folder.path} is being served already, at ${address.url}; stop process ${address.pid}, or pass another --data`,
-  );
 }

@@ -22,4 +22,8 @@ export class Cached<T> {
     });
     return last.result;
   }
+
+  drop(): void {
+    this.last = undefined;
+  }
 }

@@ -3,6 +3,15 @@ import { MINUTE, SECOND } from '../domain/time.ts';
 import { AWS_CLIENT_DEFAULTS, bounded } from '../io/aws.ts';
 import type { Parameter, Parameters } from './parameters.ts';
 
+/** The kind of failure and what to do about it. The error's own text is left out, since it can quote the value. */
+function causeOf(error: unknown, action: string): string {
+  const { name, code = name, message } = error as NodeJS.ErrnoException;
+  if (message === 'Region is missing') return 'no region; set AWS_REGION, or aws.region in the configuration';
+  if (/AccessDenied/.test(name)) return `${name}; allow ${action} on it`;
+  if (/Credentials|Token|UnrecognizedClient/.test(name)) return `${name}; sign in to AWS, or set AWS_PROFILE`;
+  return /NotFound/.test(name) ? `${name}; check the ARN` : `${code}; check the network, and try again`;
+}
+
 /** The parameters under `/tocsin/<deployment>/`. */
 export class SsmParameters implements Parameters {
   readonly freshFor = SECOND;
@@ -22,7 +31,7 @@ export class SsmParameters implements Parameters {
       return { value: Parameter?.Value ?? '', changedAt: Parameter?.LastModifiedDate?.getTime() };
     } catch (error) {
       if ((error as Error).name === 'ParameterNotFound') return undefined;
-      throw new Error(`the parameter ${this.path}${name} cannot be read (${(error as Error).name})`);
+      throw new Error(`the parameter ${this.path}${name} cannot be read (${causeOf(error, 'ssm:GetParameter')})`);
     }
   }
 
@@ -36,10 +45,8 @@ export class SsmParameters implements Parameters {
       const command = new PutParameterCommand({ Name: this.path + name, Value: value, Type, Overwrite: overwrite });
       await this.client.send(command, bounded());
     } catch (error) {
-      // Only the name is passed on: a validation error quotes the value.
-      const { name: cause } = error as Error;
-      if (cause !== 'ParameterAlreadyExists')
-        throw new Error(`the parameter ${this.path}${name} cannot be written (${cause})`);
+      if ((error as Error).name !== 'ParameterAlreadyExists')
+        throw new Error(`the parameter ${this.path}${name} cannot be written (${causeOf(error, 'ssm:PutParameter')})`);
     }
   }
 }
@@ -57,7 +64,7 @@ export async function awsSecret(parameters: Parameters, name: string): Promise<s
     const { SecretString } = await client.send(new GetSecretValueCommand({ SecretId: name }), bounded(4 * SECOND));
     return SecretString ?? '';
   } catch (error) {
-    throw new Error(`the secret ${name} cannot be read (${(error as Error).name})`);
+    throw new Error(`the secret ${name} cannot be read (${causeOf(error, 'secretsmanager:GetSecretValue')})`);
   } finally {
     client.destroy();
   }
