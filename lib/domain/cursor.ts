@@ -26,7 +26,7 @@ export interface Failing extends Fault {
 export interface Backlog {
   /** How many windows to ask for at once. */
   span: number;
-  /** Ticks spent on an old window that failed although the newest could be read. */
+  /** Ticks spent on old windows that failed although the newest could be read. */
   waited: number;
 }
 

@@ -10,12 +10,17 @@ import {
   nextWindow,
   skipTo,
 } from '../domain/cursor.ts';
+import { floorTo } from '../domain/time.ts';
 import { windowsPerRead } from './reader.ts';
 
 const READS_PER_TICK = 100;
 
 /** An old window that is merely unavailable gets this many more ticks before it becomes a gap. */
 const PATIENCE = 2;
+
+/** After this many ticks that judged nothing, each further one gives up half the backlog, to get back to the present. */
+const BARREN_TICKS = 10;
+const TOO_SLOW: Fault = { kind: 'unavailable', message: 'older windows kept failing, and held up the newest' };
 
 export interface Errand {
   rule: Rule;
@@ -44,6 +49,7 @@ export async function catchUp({ rule, now, tick, read, apply, hasTime }: Errand,
   if (still) return failed(rule, start, still, tick);
 
   let cursor = start;
+  let barren = true;
   let { span, waited } = start.backlog ?? { span: windowsPerRead(start.series), waited: 0 };
   let first = Math.min(start.backlog ? nextWindow(rule, cursor) : firstWindow(rule, cursor), latest);
   for (let reads = 0; reads === 0 || (reads < READS_PER_TICK && hasTime()); reads++) {
@@ -66,6 +72,7 @@ export async function catchUp({ rule, now, tick, read, apply, hasTime }: Errand,
     } else {
       const usable = usablePart(markForgotten(cursor, reply));
       if (usable.length > 0) cursor = await apply(cursor, usable, last < latest);
+      barren &&= cursor.window < next;
       const inLast = reply.faults.get(reply.length - 1);
       const fault = inLast && last < latest ? await faultInNewest() : inLast;
       if (fault) return failed(rule, cursor, fault, tick);
@@ -74,6 +81,9 @@ export async function catchUp({ rule, now, tick, read, apply, hasTime }: Errand,
       span = Math.min(2 * span, windowsPerRead(cursor.series));
     }
     first = nextWindow(rule, cursor);
+  }
+  if (barren && ++waited > BARREN_TICKS) {
+    cursor = skipTo(rule, cursor, floorTo((cursor.window + latest) / 2, rule.every), TOO_SLOW);
   }
   return answered(cursor, tick, { span, waited });
 }

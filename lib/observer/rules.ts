@@ -58,7 +58,7 @@ export class RuleRunner {
   /** Writes one bucket's cursors, if any has moved. `jobs` is its new mark, if that has changed. */
   async save(tick: Tick, bucket: number, rules: Rule[], holdings: Holdings, jobs: string | undefined): Promise<void> {
     const known = holdings.buckets.get(bucket)?.cursors;
-    if (known === null) return;
+    if (known === null || (!known && rules.length === 0 && jobs === undefined)) return;
     const { buckets } = tick.runtime.store;
     let [before, after]: [Cursors['rules'], Cursors['rules']] = [{}, {}];
     const change = (stored: Cursors = { rules: {} }): Cursors | undefined => {

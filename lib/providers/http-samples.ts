@@ -88,6 +88,8 @@ export function toReply(samples: Sample[], request: ReadRequest): Reply {
     found.values[index] = value;
     series.set(sample.key, found);
   }
+  const ofNewest = faultInLateCounts(samples, request);
+  if (ofNewest) faults.set(request.last, ofNewest);
   const reply: Reply = { series: [...series.values()] };
   if (faults.size > 0) reply.faults = [...faults].map(([end, message]) => ({ end, kind: 'query', message }));
   return reply;
@@ -106,6 +108,13 @@ function readField({ fields, end }: Sample, field: Field): number | undefined {
   const value = readNumber(given);
   if (value === undefined) throw wrong(`"${field}" in the sample for ${iso(end)} is not a number`);
   return value;
+}
+
+/** An endpoint that runs a window late never has the last one asked for, so its wrong counts would pass for silence. */
+function faultInLateCounts(samples: Sample[], request: ReadRequest): string | undefined {
+  const previous = countWindows(request) - 2;
+  if (request.field === 'value' || samples.some(({ end }) => windowIndex(end, request) !== previous)) return undefined;
+  return samples.map(faultInCounts).find(Boolean);
 }
 
 function faultInCounts({ fields }: Sample): string | undefined {

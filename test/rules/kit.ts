@@ -39,11 +39,11 @@ export function line({ at, type, resolution, reason, labels, severity }) {
   return [minuteOf(at), resolution ?? type, reason, name, critical].filter(Boolean).join(' ');
 }
 
-/** Every incident, oldest first, like `breach a 3-5 recovered`. */
-export async function history(world) {
+/** Every incident, oldest first, like `breach a 3-5 recovered`, in minutes since `shift`. */
+export async function history(world, shift = 0) {
   const incidents = (await world.incidents()).sort((a, b) => a.first_seen.localeCompare(b.first_seen));
   return incidents.map(({ reason, labels, first_seen, resolved_at, resolution }) => {
-    const span = `${minuteOf(first_seen)}-${resolved_at ? minuteOf(resolved_at) : ''}`;
+    const span = `${minuteOf(first_seen) - shift}-${resolved_at ? minuteOf(resolved_at) - shift : ''}`;
     return [reason, labels.site, span, resolution].filter(Boolean).join(' ');
   });
 }

@@ -152,6 +152,19 @@ describe('catching up', () => {
       last_window_end: new Date(T0 + 145 * MINUTE).toISOString(),
     });
   });
+
+  test('old windows that all time out do not keep a rule from the present', async () => {
+    const world = await quickWorld({ rules });
+    feed(world, '0'.repeat(600) + 'X'.repeat(30));
+    await world.run(1);
+    failing(world, 504, (first) => {
+      if (first < 600) world.clock.set(world.clock.now() + 10_000);
+      return first < 600;
+    });
+    await world.run(600, 620);
+    expect(world.told()).toEqual(['opened breach']);
+    expect((await statusOf(world)).gaps).toEqual([[2, expect.toSatisfy((last) => last >= 599)]]);
+  });
 });
 
 describe('late and wrong windows', () => {
@@ -182,6 +195,16 @@ describe('late and wrong windows', () => {
     await world.run(15, 18);
     expect(world.told()).toEqual(['opened breach']);
     expect((await statusOf(world)).gaps).toEqual([[4, delay ? 13 : 14]]);
+  });
+
+  test.each([0, 0.2])('negative counts from such an endpoint, %s late, are an error and not silence', async (delay) => {
+    const sends = { kind: 'failures', provider: 'app', window: '1m', counts: 'attempts', min_failures: 3 };
+    const world = await quickWorld({ rules: { sends } });
+    for (let minute = 0; minute <= 12; minute++)
+      world.sample(minute, { attempted: 9, failed: minute > 3 && minute < 10 ? -1 : 0 });
+    world.provider = newestOnly(world, delay);
+    await world.run(1, 12);
+    expect(world.told()).toEqual(['opened query_error', 'resolved recovered']);
   });
 
   test('a series that lands a window after the others is judged, and is not missing', async () => {
