@@ -3,8 +3,7 @@ import { InputError } from '../domain/errors.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { UnreadableRecord } from '../store/record.ts';
 import { pingRoutes } from './ping.ts';
-import { Refusal, readInput } from './route.ts';
-import { postSignInLink } from './sign-in-route.ts';
+import { Refusal } from './route.ts';
 import { readPulse } from './status.ts';
 import { authorise, v1Routes } from './v1.ts';
 
@@ -19,11 +18,6 @@ export function createApp(runtime: Runtime): Hono {
   return new Hono()
     .route('/ping', pingRoutes(runtime))
     .route('/v1', v1Routes(runtime))
-    .post(`/v1${postSignInLink.path}`, async (c) =>
-      c.json(
-        await postSignInLink.handle(runtime, readInput(postSignInLink.input, await c.req.json().catch(() => ({})))),
-      ),
-    )
     .get('/metrics', async (c) => {
       await authorise(runtime, c);
       return (await import('./metrics.ts')).answerScrape(runtime, c);

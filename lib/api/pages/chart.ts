@@ -1,6 +1,7 @@
 import { html } from 'hono/html';
 import { oneLine } from '../../channels/text.ts';
 import { DAY, HOUR, iso, MINUTE, SECOND } from '../../domain/time.ts';
+import type { Html } from './parts.ts';
 
 /** Null or NaN is a gap. An infinity is drawn at the edge. `bad` points are marked by shape as well as colour. */
 export interface ChartPoint {
@@ -79,7 +80,7 @@ export function drawChart(chart: Chart): string {
     html`<rect x="${x(span.from)}%" width="${Math.max(0.3, round(x(span.to) - x(span.from)))}%" y="${TOP}"
       height="${BOTTOM - TOP}" fill="${fill}" opacity=".11"><title>${oneLine(span.label)}</title></rect>`;
   const caption = (span: ChartSpan) =>
-    x(span.to) - x(span.from) > 2 * span.label.length &&
+    x(span.to) - x(span.from) > 1.5 * span.label.length &&
     html`<text x="${x((span.from + span.to) / 2)}%" y="${BOTTOM - 8}" text-anchor="middle" opacity=".75">${span.label}</text>`;
 
   return String(html`<svg xmlns="http://www.w3.org/2000/svg" class="chart" role="img" aria-label="${oneLine(chart.title)}"
@@ -95,20 +96,29 @@ export function drawChart(chart: Chart): string {
       return html`<line x1="${x(at)}%" x2="${x(at)}%" y1="${BOTTOM}" y2="${BOTTOM + 5}" stroke="currentColor" opacity=".4"/>
         <text x="${x(at)}%" y="${HEIGHT - 7}" text-anchor="${anchor}" opacity=".75">${label}</text>`;
     })}
-    ${thresholds.map(
-      (
-        { value, label },
-        index,
-      ) => html`<line class="threshold" x1="${LEFT}%" x2="100%" y1="${y(value)}" y2="${y(value)}"
-        stroke="${ALARM}" stroke-dasharray="5 4"/>
-        <text x="${index % 2 ? LEFT : 100}%" y="${y(value) - 5}" text-anchor="${index % 2 ? 'start' : 'end'}"
-          font-weight="600">${oneLine(label)}</text>`,
-    )}
     ${series.map((each, index) => drawSeries(chart, each, LINES[index % LINES.length] ?? '', points.length, x, y))}
+    ${drawThresholds(thresholds, y)}
   </svg>`);
 }
 
-function drawSeries(chart: Chart, series: Chart['series'][number], colour: string, total: number, x: Scale, y: Scale) {
+function drawThresholds(thresholds: NonNullable<Chart['thresholds']>, y: Scale): Html[] {
+  return thresholds.map(({ value, label }, index) => {
+    const level = y(value);
+    const crowded = thresholds.some((other) => other.value > value && level - y(other.value) < 18);
+    const [across, anchor] = index % 2 ? [LEFT, 'start'] : [100, 'end'];
+    return html`<line class="threshold" x1="${LEFT}%" x2="100%" y1="${level}" y2="${level}" stroke="${ALARM}" stroke-dasharray="5 4"/>
+      <text x="${across}%" y="${level + (crowded ? 14 : -5)}" text-anchor="${anchor}">${oneLine(label)}</text>`;
+  });
+}
+
+function drawSeries(
+  chart: Chart,
+  series: Chart['series'][number],
+  colour: string,
+  total: number,
+  x: Scale,
+  y: Scale,
+): Html {
   const { step = Number.POSITIVE_INFINITY, format = compact } = chart;
   const stretches: { at: number; value: number; bad?: boolean }[][] = [];
   let previous: number | undefined;

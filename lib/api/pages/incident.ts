@@ -18,7 +18,7 @@ import { seriesCharts } from './series-charts.ts';
 import { type Records, timeline } from './timeline.ts';
 import type { Visit } from './visit.ts';
 
-const RUNS_SHOWN = 8;
+const RUNS_SHOWN = 6;
 
 export async function incidentPage(visit: Visit, condition: Condition): Promise<Page> {
   const { runtime, c, now } = visit;
@@ -93,7 +93,7 @@ function told(visit: Visit, { story, messages, mutes }: Records, { paused }: Con
     if (!message) return undefined;
     const { state, finishedAt = message.createdAt } = message;
     const detail = state === 'delivered' ? ago(finishedAt, visit.now) : holdUp(visit, message, paused, mutes);
-    return html`<li><span class="line"><b>${name}</b> ${messageStatus(message)}</span><small>${detail}</small></li>`;
+    return html`<li class="line tight"><b>${name}</b> ${messageStatus(message)} <small>${detail}</small></li>`;
   });
   return html`<ul>${destinations}</ul>`;
 }

@@ -50,8 +50,8 @@ export async function jobPage(visit: Visit): Promise<Page> {
         incident &&
         banner(
           incident.severity,
-          `${incident.summary}.`,
-          html`<a href="${href(`/incidents/${incident.id}`)}">See the incident</a>`,
+          'An incident is open.',
+          html`${incident.summary}. <a href="${href(`/incidents/${incident.id}`)}">See the incident</a>`,
         )
       }
     </div>

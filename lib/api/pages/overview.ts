@@ -17,6 +17,9 @@ const OPEN = { counted: LIMITS.pageSize, weighed: 100 };
 const RESOLVED_SHOWN = 5;
 const MUTES_SHOWN = 50;
 
+const NOTHING_WATCHED = html`<div class="card"><h2>Nothing is being watched yet</h2>
+  <p class="soft">Add a rule or a job to <code>tocsin.yaml</code>, or bring yours with <code>tocsin import</code>.</p></div>`;
+
 export async function overviewPage(visit: Visit, condition: Condition): Promise<Page> {
   const { runtime, href, now } = visit;
   const { config, store } = runtime;
@@ -28,11 +31,12 @@ export async function overviewPage(visit: Visit, condition: Condition): Promise<
     store.notes.get('strangers').catch(condition.report),
   ]);
   const [ids, more] = [open.map(({ id }) => id), open.length === limit];
+  const [hasRules, hasJobs] = [config.rules, config.jobs].map((all) => Object.keys(all).length > 0);
   const [incidents, resolved, rules, jobs] = await Promise.all([
     openIncidents(visit, condition, ids, more, mutes),
     !search && lastResolved(visit, condition),
-    ruleList(visit, condition),
-    jobList(visit, condition),
+    hasRules && ruleList(visit, condition),
+    hasJobs && jobList(visit, condition),
   ]);
   const unknown = unknownJobs(config, strangers, now).map(
     ({ name, last_seen }) => html`<li class="row"><b>${name}</b><small>${ago(Date.parse(last_seen), now)}</small></li>`,
@@ -52,7 +56,7 @@ export async function overviewPage(visit: Visit, condition: Condition): Promise<
     </div>
     ${incidents}
     ${mutes.length > 0 && !search && section('Muted', muteList(visit, mutes))}
-    ${rules}${jobs}${resolved}
+    ${rules}${jobs}${!hasRules && !hasJobs && NOTHING_WATCHED}${resolved}
     ${
       unknown.length > 0 &&
       !search &&
@@ -108,10 +112,6 @@ async function lastResolved(visit: Visit, { report }: Condition): Promise<Conten
   return stories.length > 0 && section('Recently ended', rows(stories.map((story) => incidentRow(visit, story, []))));
 }
 
-function emptyText(search: string, noun: 'rule' | 'job'): string {
-  return search ? `No ${noun} matches.` : `No ${noun}s yet. Add one under "${noun}s" in tocsin.yaml.`;
-}
-
 /** Those in trouble come first. */
 async function ruleList(visit: Visit, condition: Condition): Promise<Content> {
   const { config, store } = visit.runtime;
@@ -122,7 +122,7 @@ async function ruleList(visit: Visit, condition: Condition): Promise<Content> {
     ['healthy', 'idle', null].includes(ruleStatus(rule, cursors.get(rule.key)).verdict);
   const calm = new Set(found.filter(isCalm));
   const all = [...found.filter((rule) => !calm.has(rule)), ...calm];
-  return listing(visit, 'rules', { title: 'Rules', all, empty: emptyText(search, 'rule') }, (shown) =>
+  return listing(visit, 'rules', { title: 'Rules', all, empty: 'No rule matches.' }, (shown) =>
     shown.map((rule) => ruleRow(visit, rule, cursors.get(rule.key), condition)),
   );
 }
@@ -130,7 +130,7 @@ async function ruleList(visit: Visit, condition: Condition): Promise<Content> {
 function jobList(visit: Visit, condition: Condition): Promise<Content> {
   const search = searchOf(visit);
   const all = Object.values(visit.runtime.config.jobs).filter((job) => isFound(search, job));
-  return listing(visit, 'jobs', { title: 'Jobs', all, empty: emptyText(search, 'job') }, (shown) =>
+  return listing(visit, 'jobs', { title: 'Jobs', all, empty: 'No job matches.' }, (shown) =>
     jobRows(visit, shown, condition),
   );
 }

@@ -73,7 +73,7 @@ export function ago(at: number, now: number): Html {
 }
 
 export function moment(at: number, now: number): Html {
-  return html`${ago(at, now)} <small>${clock(at)}</small>`;
+  return html`${ago(at, now)} <small>· ${clock(at)}</small>`;
 }
 
 export function tags(labels: Labels): Html[] {
@@ -89,8 +89,12 @@ export function facts(all: Record<string, Content>): Html {
 }
 
 export function evidenceList(all: Fact[]): Html {
-  const shown = all.map(({ name, value }) => [name, /query/i.test(name) ? html`<code>${value}</code>` : value]);
-  return facts(Object.fromEntries(shown));
+  const shown = all.map(({ name, value }) =>
+    /query/i.test(name)
+      ? html`<dt class="whole">${name}</dt><dd class="whole">${logBlock(value)}</dd>`
+      : html`<dt>${name}</dt><dd>${value}</dd>`,
+  );
+  return html`<dl class="facts">${shown}</dl>`;
 }
 
 /** It can take the focus, so that a keyboard can scroll it. */

@@ -55,7 +55,7 @@ export function seriesCharts(story: Story, rule: Rule | undefined, now: number):
         spans: story.slot === 'breach' ? [{ from: firstSeen, to, label: 'This incident' }] : [],
         voids: voidsIn(points, step, until, silence),
       };
-      return [figure(chart, `${caption}, UTC`)];
+      return [figure(chart, `${caption}, UTC${chart.voids.length > 0 ? `; grey is ${silence}` : ''}`)];
     }),
   );
 }

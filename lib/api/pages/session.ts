@@ -36,5 +36,5 @@ export function sourceOf({ url }: Runtime, { req }: Context): 'here' | 'elsewher
   const [site, origin] = [req.header('sec-fetch-site'), req.header('origin')];
   if (site) return site === 'same-origin' ? 'here' : 'elsewhere';
   if (!origin) return 'unknown';
-  return [url, req.url].some((own) => `${own}/`.startsWith(`${origin}/`)) ? 'here' : 'elsewhere';
+  return [url, req.url].some((own) => URL.canParse(own) && new URL(own).origin === origin) ? 'here' : 'elsewhere';
 }

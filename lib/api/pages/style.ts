@@ -48,9 +48,10 @@ main { display: grid; gap: 1.5rem; padding-top: 1.25rem; }
 main, .stack, section, .split, .card { grid-template-columns: minmax(0, 1fr); align-content: start; }
 footer { display: flex; flex-wrap: wrap; align-items: center; justify-content: space-between; gap: .5rem 1rem; padding-block: 2rem; }
 section, .stack { display: grid; gap: .6rem; }
-.apart { gap: 1.5rem; }
 .line { display: flex; flex-wrap: wrap; align-items: center; gap: .4rem .6rem; }
-.spread { justify-content: space-between; }
+.apart { gap: 1.25rem; }
+.tight { row-gap: 0; }
+.spread { align-items: center; justify-content: space-between; }
 .card { display: grid; gap: .9rem; padding: 1rem; background: var(--card); border: 1px solid var(--line); border-radius: .6rem; }
 .lead { font-size: 1.1rem; }
 .narrow { width: 100%; max-width: 25rem; margin: 8vh auto 0; }
@@ -65,6 +66,7 @@ section, .stack { display: grid; gap: .6rem; }
 .tag { padding: .05rem .5rem; border: 1px solid var(--line); border-radius: .35rem; background: var(--sunk); color: var(--soft); font-size: .8rem; }
 .tag b { color: var(--text); font-weight: 600; }
 .facts { display: grid; grid-template-columns: fit-content(38%) minmax(0, 1fr); gap: .35rem 1rem; font-size: .93rem; }
+.facts li + li { margin-top: .35rem; }
 .facts dt { color: var(--soft); overflow-wrap: normal; }
 .chart { display: block; font-family: inherit; }
 .chart text { paint-order: stroke; stroke: var(--card); stroke-width: 3px; stroke-linejoin: round; }
@@ -73,7 +75,7 @@ section, .stack { display: grid; gap: .6rem; }
 .rows > li + li { border-top: 1px solid var(--line); }
 .row { position: relative; display: grid; grid-template-columns: minmax(0, 1fr) auto; align-items: center; gap: .25rem 1rem; padding: .7rem 1rem; }
 .row > .end { justify-self: end; text-align: right; }
-.row > .whole { grid-column: 1 / -1; }
+.whole { grid-column: 1 / -1; }
 .name { color: inherit; font-weight: 600; text-decoration: none; }
 a.name:hover { text-decoration: underline; }
 a.name.cover::after { content: ""; position: absolute; inset: 0; }
@@ -116,12 +118,15 @@ button:hover, .button:hover { background: var(--sunk); }
   .split { grid-template-columns: minmax(0, 1fr) 22rem; align-items: start; }
   .split > .side { grid-area: 1 / 2; }
   .split > .side + * { grid-area: 1 / 1; }
-  .pair { grid-template-columns: repeat(auto-fit, minmax(22rem, 1fr)); }
+  .pair { column-gap: 2.5rem; grid-template-columns: repeat(auto-fit, minmax(22rem, 1fr)); }
   .search { width: 22rem; }
   .row.four { grid-template-columns: minmax(0, 1fr) 8rem 12rem 9rem; }
   .row.four > .end:nth-child(2) { justify-self: start; }
   .row.four > .strip { justify-content: flex-end; }
 }
-@media (max-width: 51.99rem) { .search { width: 100%; } }
+@media (max-width: 51.99rem) {
+  .search { width: 100%; }
+  .row > span > small { display: block; }
+}
 @media (forced-colors: active) { .strip i { border: 1px solid; } }
 `;

@@ -87,7 +87,7 @@ function repeats(story: Story, events: IncidentEvent[]): Entry[] {
   const transitions = events.filter(({ type }) => type === 'opened' || type === 'changed');
   // A window ends before it is judged, but its repeat must not read as if it came before the opening.
   const at = Math.max(lastSeen, transitions.at(-1)?.at ?? 0);
-  const title = `Seen ${count(observations, 'time')}, last at ${clockText(lastSeen)}`;
+  const title = `Seen ${count(observations, 'time')}${at > lastSeen ? `, last at ${clockText(lastSeen)}` : ''}`;
   if (state !== 'open') return [{ at, tone: 'closed', title }];
   return [...editBetween(events.at(-1), story, at), { at, tone: 'closed', title, text: story.summary }];
 }

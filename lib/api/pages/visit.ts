@@ -28,5 +28,5 @@ export async function formOf({ req }: Context): Promise<Record<string, string>> 
 
 /** A path on this site, whatever was asked for. */
 export function localPath(path: string | undefined): string {
-  return path && /^\/(?!\/)[\w./?&=%+*~-]*$/.test(path) ? path : '/';
+  return path && /^\/[\w./?&=%+*~-]*$/.test(path) && !path.includes('//') ? path : '/';
 }
