@@ -5,6 +5,7 @@ import type { Job } from '../domain/config.ts';
 import { InputError } from '../domain/errors.ts';
 import { LIMITS } from '../domain/limits.ts';
 import { memoise } from '../domain/memoise.ts';
+import { named, ownersOf } from '../domain/policy.ts';
 import type { CheckIn } from '../domain/run.ts';
 import { MINUTE, parseInstant } from '../domain/time.ts';
 import { CheckIns } from '../ledger/jobs.ts';
@@ -14,6 +15,7 @@ import type { Runtime } from '../runtime/runtime.ts';
 /** Check-ins, in the protocol of Healthchecks. */
 
 const UUID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/i;
+const ACTION = /^(start|fail|log|\d+)$/;
 const HEADERS = {
   'ping-body-limit': String(LIMITS.logBytes),
   'access-control-allow-origin': '*',
@@ -24,7 +26,7 @@ const STRANGERS_KEPT = 50;
 export function pingRoutes(runtime: Runtime): Hono {
   const jobs = Object.values(runtime.config.jobs);
   const checkIns = new CheckIns(runtime);
-  // A present name wins over a former one, and an exact spelling over another letter case.
+  // A present name wins over a former one. Healthchecks clients may know a name only in lower case.
   const spellings = [
     (job: Job) => job.key,
     (job: Job) => job.renamedFrom,
@@ -35,52 +37,65 @@ export function pingRoutes(runtime: Runtime): Hono {
   const imported = new Map(jobs.map((job) => [job.pingIdSha256, job]));
   const idsUnder = memoise(4, (key: string) => new Map(jobs.map((job) => [pingIdOf(key, job.key), job])));
 
-  async function find(first: string, second: string): Promise<Job | undefined> {
-    if (UUID.test(first)) {
-      const id = first.toLowerCase();
-      return imported.get(hash('sha256', id)) ?? runtime.keys.find('ping_key', (key) => idsUnder(key).get(id));
-    }
-    if (!second || !(await runtime.keys.find('ping_key', (key) => isSame(first, key)))) return undefined;
-    const job = byName.get(second) ?? byName.get(second.toLowerCase());
-    if (!job) await noteStranger(runtime, second.slice(0, LIMITS.nameLength));
-    return job;
+  async function byUuid(id: string): Promise<Job | undefined> {
+    return imported.get(hash('sha256', id)) ?? runtime.keys.find('ping_key', (key) => idsUnder(key).get(id));
   }
 
-  const tooLong = (c: Context): Response =>
-    c.text(`a check-in's body can have at most ${LIMITS.checkInBytes} bytes`, 413);
-  return new Hono().on(
-    ['GET', 'POST', 'PUT'],
-    '/*',
-    bodyLimit({ maxSize: LIMITS.checkInBytes, onError: tooLong }),
-    async (c) => {
-      const [first = '', ...rest] = c.req.path.split('/').filter(Boolean).slice(1);
-      const [name = '', action = '0', ...extra] = UUID.test(first) ? ['', ...rest] : rest;
-      const job = extra.length === 0 ? await find(first, name) : undefined;
-      if (!job || !/^(start|fail|log|\d+)$/.test(action)) return c.text('not found', 404);
-      try {
-        const checkIn = { ...kindOf(job, action, rest.at(-1) === action), ...detailsOf(c) };
-        const bytes = c.req.method === 'GET' ? undefined : await c.req.arrayBuffer();
-        // Streaming leaves out a character that the cut would split.
-        await checkIns.record(
-          job,
-          checkIn,
-          bytes && new TextDecoder().decode(bytes.slice(0, LIMITS.logBytes), { stream: true }),
-        );
-        return c.text('OK', 200, HEADERS);
-      } catch (error) {
-        if (error instanceof InputError) return c.text(error.message, 400);
-        throw error;
-      }
-    },
-  );
+  async function bySlug(given: string, slug: string | undefined): Promise<Job | undefined> {
+    if (!slug || !(await runtime.keys.find('ping_key', (key) => isSame(given, key)))) return undefined;
+    const job = byName.get(slug) ?? (await byFormerName(runtime, slug));
+    if (job) return job;
+    await noteStranger(runtime, slug.slice(0, LIMITS.nameLength).toWellFormed());
+    if (slug !== slug.toLowerCase()) throw new InputError('invalid url format');
+    return undefined;
+  }
+
+  async function take(c: Context): Promise<Response> {
+    const [secret = '', ...rest] = c.req.path.split('/').filter(Boolean).slice(1);
+    const isUuid = UUID.test(secret);
+    const [action, ...extra] = isUuid ? rest : rest.slice(1);
+    if (extra.length > 0 || !ACTION.test(action ?? '0')) return c.text('not found', 404);
+    const job = await (isUuid ? byUuid(secret.toLowerCase()) : bySlug(secret, rest[0]));
+    if (!job) return c.text('not found', 404);
+    await checkIns.record(job, { ...kindOf(job, action), ...detailsOf(c) }, await logOf(c, secret));
+    return c.text('OK', 200, HEADERS);
+  }
+
+  const limit = bodyLimit({
+    maxSize: LIMITS.checkInBytes,
+    onError: (c) => c.text(`a check-in's body can have at most ${LIMITS.checkInBytes} bytes`, 413),
+  });
+  return new Hono().on(['GET', 'POST', 'PUT'], '/*', limit, async (c) => {
+    try {
+      return await take(c);
+    } catch (error) {
+      if (error instanceof InputError) return c.text(error.message, 400);
+      throw error;
+    }
+  });
 }
 
-function kindOf(job: Job, action: string, given: boolean): Pick<CheckIn, 'kind' | 'exitStatus'> {
+/** A name that the configuration no longer mentions, after `renamed_from` was dropped or the rename rolled back. */
+async function byFormerName({ store, config }: Runtime, name: string): Promise<Job | undefined> {
+  const key = named((await store.notes.get('names'))?.jobs ?? {}, name);
+  return key === undefined ? undefined : ownersOf(config).jobs.get(key);
+}
+
+function kindOf(job: Job, action: string | undefined): Pick<CheckIn, 'kind' | 'exitStatus'> {
+  if (action === undefined) return { kind: 'success' };
   if (action === 'start' || action === 'fail' || action === 'log') return { kind: action };
-  if (!given) return { kind: 'success' };
   const exitStatus = Number(action);
   if (exitStatus > 255) throw new InputError('invalid url format');
   return { kind: job.okExitCodes.includes(exitStatus) ? 'success' : 'fail', exitStatus };
+}
+
+/** The start of the body. A job that prints its own URL must not hand that to everyone who can read its log. */
+async function logOf({ req }: Context, secret: string): Promise<string | undefined> {
+  if (req.method === 'GET' || req.method === 'HEAD') return undefined;
+  const start = Buffer.from(await req.arrayBuffer()).toString('utf8', 0, 2 * LIMITS.logBytes);
+  const bytes = Buffer.from(start.replaceAll(secret, '[key]')).subarray(0, LIMITS.logBytes);
+  // Streaming leaves out a character that the cut would split.
+  return new TextDecoder().decode(bytes, { stream: true });
 }
 
 /** A parameter left empty, as by an unset shell variable, counts as absent. */

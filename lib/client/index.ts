@@ -33,7 +33,7 @@ export async function watch<Result>(
     await report({ status: 'fail', log: describeError(error) });
     throw error;
   }
-  await report({ status: 0, count: countOf(result, options) });
+  await report({ status: 'success', count: countOf(result, options) });
   return result;
 }
 

@@ -22,8 +22,8 @@ export interface RunOptions {
 }
 
 export interface Ending {
-  /** An exit status, of which 0 is success, or `fail`. */
-  status: number | 'fail';
+  /** An exit status is for the job's `ok_exit_codes` to judge. */
+  status: number | 'success' | 'fail';
   count?: number;
   log?: string;
 }
@@ -68,7 +68,7 @@ function pingFor(address: string, rid: string, { status, count, log = '' }: Chec
   const url = URL.canParse(address) ? new URL(address) : undefined;
   if (!url || !/^https?:$/.test(url.protocol)) throw new Error('its address is not an http:// or https:// URL');
   const secret = /\/ping\/([^/]{8,})/.exec(url.pathname)?.[1];
-  url.pathname = url.pathname.replace(/\/*$/, status === 0 ? '' : `/${status}`);
+  url.pathname = url.pathname.replace(/\/*$/, status === 'success' ? '' : `/${status}`);
 
   const { expectedAt, correlationId, traceparent = '' } = options;
   const expected = expectedAt instanceof Date ? expectedAt.toISOString() : expectedAt;

@@ -1,14 +1,15 @@
 import type { Job } from './config.ts';
 import type { Observation } from './incident.ts';
-import type { JobState, Outcome } from './job-state.ts';
-import { expectedRun } from './job-timetable.ts';
-import { evidenceOf, type Run, summaryOf } from './run.ts';
+import { heldRun, type JobState, type Outcome } from './job-state.ts';
+import { expectedRun, timeOf } from './job-timetable.ts';
+import { evidenceOf, type Run, type RunStatus, summaryOf } from './run.ts';
 
 /** How a job's one incident follows its newest decided runs. */
 
 export const JOB_SLOT = 'runs';
 
 const BAD = ['missing', 'failed', 'empty', 'timed_out'];
+const SPARE = { inPlace: 1, timeouts: 20 };
 
 export const runOf = ([asOf, , expectedAt = asOf]: Outcome): number => expectedAt;
 
@@ -18,11 +19,17 @@ export function withOutcome(job: Job, state: JobState, run: Run, at: number): Ou
   if (status !== 'succeeded' && (!BAD.includes(status) || run.excuse)) return undefined;
   const others = state.outcomes.filter((outcome) => runOf(outcome) !== expectedAt);
   // A hung run counts as of its timeout, so that it pages even after a newer one has succeeded.
-  const outcome: Outcome =
-    status === 'timed_out' ? [Math.max(at, others[0]?.[0] ?? 0), status, expectedAt] : [expectedAt, status];
-  if (outcome[0] < (state.floor ?? 0)) return undefined;
+  const asOf = status === 'timed_out' ? Math.max(at, others[0]?.[0] ?? 0) : timeOf(job, state, run);
+  const outcome: Outcome = asOf === expectedAt ? [asOf, status] : [asOf, status, expectedAt];
+  const sorted = [outcome, ...others].sort((a, b) => b[0] - a[0]);
+
+  // A timeout falls back to its run's place if that ends after all, so it must not push out what lies between.
   const needed = Math.max(job.fireAfter, job.recoverAfter, job.critical?.fireAfter ?? 1);
-  return [outcome, ...others].sort((a, b) => b[0] - a[0]).slice(0, needed + 2);
+  let [inPlace, timeouts] = [0, 0];
+  return sorted.filter(([, each]) => {
+    if (inPlace >= needed + SPARE.inPlace) return false;
+    return each === 'timed_out' ? timeouts++ < needed + SPARE.timeouts : ++inPlace > 0;
+  });
 }
 
 /** What the outcomes say now that `run` has been decided at `at`. `reason` is that of the open incident. */
@@ -34,18 +41,26 @@ export function observeRuns(job: Job, state: JobState, run: Run, at: number, rea
     const broken = outcomes.findIndex(([, status]) => !statuses.includes(status));
     return broken < 0 ? outcomes.length : broken;
   };
-  const place = outcomes.findIndex((outcome) => runOf(outcome) === run.expectedAt);
-  const held = state.runs.find(({ expectedAt, status }) => expectedAt === runOf(newest) && status === newest[1]);
-  const shown = held ?? { ...expectedRun(job, runOf(newest)), status: newest[1] };
-  const seen = { slot: JOB_SLOT, at, dueAt: at, evidence: evidenceOf(job.name, shown), summary: summaryOf(job, shown) };
+  const showing = (shown: Run): Pick<Observation, 'slot' | 'at' | 'dueAt' | 'evidence' | 'summary'> => {
+    return { slot: JOB_SLOT, at, dueAt: at, evidence: evidenceOf(job.name, shown), summary: summaryOf(job, shown) };
+  };
 
-  const bad = streak(BAD);
+  const status = newest[1] as RunStatus;
+  const held = heldRun(state, runOf(newest));
+  const newestRun = held?.status === status ? held : { ...expectedRun(job, runOf(newest)), status };
+
+  const [bad, good] = [streak(BAD), streak(['succeeded'])];
   if (bad === 0) {
-    return reason && streak(['succeeded']) >= job.recoverAfter ? { ...seen, resolution: 'recovered' } : undefined;
+    // A new job whose success came in time, and only lost the race with a tick, has nothing to make up for.
+    const blameless = reason === 'missing' && good === outcomes.length && at <= run.deadline;
+    if (!reason || (good < job.recoverAfter && !blameless)) return undefined;
+    return { ...showing(run.status === 'succeeded' ? run : newestRun), resolution: 'recovered' };
   }
-  const counts = place >= 0 && place < bad;
-  if (reason ? !counts && reason === newest[1] : !counts || bad < job.fireAfter) return undefined;
+  const counts = outcomes.slice(0, bad).some((outcome) => runOf(outcome) === run.expectedAt);
+  const isNews = reason ? counts || reason !== status : counts && bad >= job.fireAfter;
+  if (!isNews) return undefined;
+
   const critical = job.critical && streak(job.critical.reasons ?? BAD) >= job.critical.fireAfter;
   const episode = `${run.expectedAt}:${run.events.length + (run.dropped ?? 0)}`;
-  return { ...seen, reason: newest[1], severity: critical ? 'critical' : job.severity, episode };
+  return { ...showing(newestRun), reason: status, severity: critical ? 'critical' : job.severity, episode };
 }

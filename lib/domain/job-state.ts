@@ -1,12 +1,14 @@
-import type { Config, Job } from './config.ts';
 import type { Gap } from './cursor.ts';
-import { maintenanceOver } from './mute.ts';
 import type { Run, RunStatus } from './run.ts';
-import { localDate } from './schedule.ts';
-import { MINUTE } from './time.ts';
 
-/** A decided run: its place in the order, its status, and its expected time where that differs from its place. */
-export type Outcome = [asOf: number, status: RunStatus, expectedAt?: number];
+/**
+ * A decided run: its place in the order, its status, and its expected time where that differs from its place.
+ * `closed` stands for a status that a person has dealt with.
+ */
+export type Outcome = [asOf: number, status: RunStatus | 'closed', expectedAt?: number];
+
+/** A short hash of the `rid` of an attempt whose run has left the watch. */
+export type KnownRid = [hash: string, expectedAt: number, unended?: 1];
 
 export interface JobState {
   /** What the runs so far were expected by. Empty while the job is not in the configuration. */
@@ -14,14 +16,13 @@ export interface JobState {
   timezone: string;
   /** For `rate(...)`: the first check-in. */
   anchor?: number;
+  /** The time up to which runs have been expected. */
+  planned?: number;
   /** The runs that may still change, oldest first. The others have rows of their own. */
   runs: Run[];
   /** The newest decided runs, newest first. */
   outcomes: Outcome[];
-  /** Outcomes before this were closed by hand. */
-  floor?: number;
-  /** Short hashes of the `rid`s of runs that have left `runs`, for check-ins that come after that. */
-  rids?: [hash: string, expectedAt: number][];
+  rids?: KnownRid[];
   gaps?: Gap[];
 }
 
@@ -33,23 +34,28 @@ export interface Outage {
   to: number;
 }
 
-/** After a manual close, only a new event can open the job's incident again. */
+export function heldRun({ runs }: JobState, time: number | undefined): Run | undefined {
+  return runs.find(({ expectedAt }) => expectedAt === time);
+}
+
+export function withRun(state: JobState, run: Run): JobState {
+  const others = state.runs.filter(({ expectedAt }) => expectedAt !== run.expectedAt);
+  return { ...state, runs: [...others, run].sort((a, b) => a.expectedAt - b.expectedAt) };
+}
+
+/** The run for which `time` is greatest. Those without one are passed over. */
+export function latestBy(runs: Run[], time: (run: Run) => number | undefined): Run | undefined {
+  let latest: { run: Run; at: number } | undefined;
+  for (const run of runs) {
+    const at = time(run);
+    if (at !== undefined && at >= (latest?.at ?? at)) latest = { run, at };
+  }
+  return latest?.run;
+}
+
+/** After a manual close, the count starts afresh, and news of an older run still opens nothing. */
 export function clearOutcomes(state: JobState): JobState {
-  const [asOf, , expectedAt = asOf] = state.outcomes[0] ?? [];
-  return { ...state, outcomes: [], floor: expectedAt ?? state.floor };
-}
-
-export function excuseFor(config: Config, job: Job, expectedAt: number): string | undefined {
-  const date = job.except.length > 0 ? localDate(expectedAt, job.timezone) : '';
-  const calendar = job.except.find((name) => config.calendars[name]?.includes(date));
-  const target = { owner: { kind: 'job', key: job.key } as const, labels: job.labels };
-  return calendar ?? maintenanceOver(config, target, expectedAt, expectedAt)?.name;
-}
-
-/** The outage that may have swallowed a check-in due in this time. Clients retry through a short one in the middle. */
-export function outageOver(outages: Outage[], from: number, to: number): Outage | undefined {
-  return outages.findLast((outage) => {
-    const overlap = Math.min(to, outage.to) - Math.max(from, outage.from);
-    return overlap >= 0 && (overlap > MINUTE || outage.from <= from || outage.to >= to);
-  });
+  // A timeout stands ahead of runs that are still going, and would hide their failure.
+  const inPlace = state.outcomes.filter(([, status]) => status !== 'timed_out');
+  return { ...state, outcomes: inPlace.map((outcome) => outcome.with(1, 'closed') as Outcome) };
 }

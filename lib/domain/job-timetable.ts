@@ -1,75 +1,117 @@
 import type { Job } from './config.ts';
 import { CATCH_UP, withGap } from './cursor.ts';
-import type { JobState } from './job-state.ts';
-import type { Run } from './run.ts';
-import { parseSchedule } from './schedule.ts';
+import { heldRun, type JobState, latestBy, withRun } from './job-state.ts';
+import { attemptOf, dueOf, isReport, type Run } from './run.ts';
+import { parseSchedule, type Schedule } from './schedule.ts';
 import { floorTo } from './time.ts';
 
 /** Which runs a job is expected to have. */
 
-/** A fixed beat: cron, or `rate(...)` once it is anchored. */
+/** A fixed beat: cron, or `rate(...)` once it is anchored. Without one, a single run is pending at a time. */
 interface Beat {
   next(after: number): number | undefined;
   previous(atOrBefore: number): number | undefined;
 }
 
-export function beatOf({ schedule, timezone, anchor }: JobState): Beat | undefined {
-  const parsed = parseSchedule(schedule, timezone);
-  if (parsed.kind === 'cron') return parsed;
-  if (parsed.kind === 'every' || anchor === undefined) return undefined;
-  const previous = (time: number): number => anchor + floorTo(time - anchor, parsed.period);
-  return { previous, next: (time) => previous(time) + parsed.period };
+export function scheduleOf({ schedule, timezone }: Pick<JobState, 'schedule' | 'timezone'>): Schedule {
+  return parseSchedule(schedule, timezone);
 }
 
-export function periodOf({ schedule, timezone }: Pick<JobState, 'schedule' | 'timezone'>): number {
-  return parseSchedule(schedule, timezone).period;
+function beatFrom(anchor: number, period: number): Beat {
+  const previous = (time: number): number => anchor + floorTo(time - anchor, period);
+  return { previous, next: (time) => previous(time) + period };
 }
 
-export function expectedRun(job: Job, expectedAt: number): Run {
-  return { expectedAt, deadline: expectedAt + job.grace, status: 'expected', events: [] };
+export function beatOf(state: JobState): Beat | undefined {
+  const schedule = scheduleOf(state);
+  if (schedule.kind === 'cron') return schedule;
+  return state.anchor === undefined ? undefined : beatFrom(state.anchor, schedule.period);
 }
 
-export function isUntouched(run: Run): boolean {
-  return run.events.length === 0;
+export const isWaiting = ({ status }: Run): boolean => status === 'expected';
+
+export function expectedRun(job: Job, expectedAt: number, due = expectedAt): Run {
+  const dueAt = due === expectedAt ? undefined : due;
+  return { expectedAt, dueAt, deadline: due + job.grace, status: 'expected', events: [] };
 }
 
 /**
- * The next run to expect, if it is time to: on a beat, one is always expected after `horizon`. Without one, the next
- * follows a period after the last, once that is over.
+ * When a run took place: when it was due or, if it was heard of sooner than a beat allows, then. With `every` a run
+ * can be over a whole period before its `expected_at`, and must not outrank what follows it under a new schedule.
  */
+export function timeOf(job: Job, state: JobState, run: Run): number {
+  const heard = run.events.find(isReport)?.at ?? Number.POSITIVE_INFINITY;
+  return Math.min(dueOf(run), heard + (beatOf(state) ? job.early : 0));
+}
+
+/** The newest run that is more than expected. */
+export function lastRun(job: Job, state: JobState): Run | undefined {
+  return latestBy(state.runs, (run) => (isWaiting(run) ? undefined : timeOf(job, state, run)));
+}
+
+/** With one more run expected, unless one is already waiting: on a beat, one after `horizon`. */
 export function withNextRun(job: Job, state: JobState, horizon: number, now: number): JobState | undefined {
-  const beat = beatOf(state);
-  const last = state.runs.at(-1);
-  if (last?.status === 'expected' && (!beat || last.expectedAt > horizon)) return undefined;
-  const after = last?.expectedAt ?? now;
-  const following = (time: number): number | undefined => (beat ? beat.next(time) : time + periodOf(state));
-  const next = following(after);
+  const fixed = beatOf(state);
+  if (state.runs.some((run) => isWaiting(run) && (!fixed || run.expectedAt > horizon))) return undefined;
+  const { planned = now } = state;
+  const beat = fixed ?? beatFrom(planned, scheduleOf(state).period);
+  const next = beat.next(planned);
   if (next === undefined) return undefined;
 
   const oldest = now - CATCH_UP - job.grace;
-  if (next >= oldest) return { ...state, runs: [...state.runs, expectedRun(job, next)] };
-  const resumed = following(beat ? oldest : after + floorTo(oldest - after, periodOf(state)));
-  const gaps = withGap(state.gaps, { from: next, to: oldest, cause: 'not judged within 24 hours' }, 0);
-  return resumed === undefined ? undefined : { ...state, gaps, runs: [...state.runs, expectedRun(job, resumed)] };
+  // However rarely a job runs, its latest run is judged.
+  const resumed = next >= oldest ? next : Math.min(beat.next(oldest - 1) ?? now, beat.previous(now) ?? next);
+  const gap = { from: next, to: Math.min(oldest, resumed), cause: 'not judged within 24 hours' };
+  const moved = { ...state, planned: resumed, gaps: resumed > next ? withGap(state.gaps, gap, 0) : state.gaps };
+  return heldRun(state, resumed) ? moved : withRun(moved, expectedRun(job, resumed));
+}
+
+/** Puts one run in the place of the waiting ones in `replaced`, with whatever was logged to them. */
+function withPending(state: JobState, replaced: Run[], run: Run): JobState {
+  const runs = state.runs.filter((each) => !replaced.includes(each));
+  const moved = { ...state, runs, planned: dueOf(run) };
+  if (heldRun(moved, run.expectedAt)) return moved;
+  return withRun(moved, { ...run, events: replaced.at(-1)?.events ?? [] });
+}
+
+/** Without a beat, a report about `run` sets the next deadline. The first one gives `rate(...)` its beat. */
+export function withPeriodRestarted(job: Job, state: JobState, run: Run, now: number): JobState {
+  const { kind, period } = scheduleOf(state);
+  const waiting = state.runs.filter(isWaiting);
+  if (kind === 'rate') {
+    const anchor = timeOf(job, state, run);
+    return withPending({ ...state, anchor }, waiting, expectedRun(job, beatFrom(anchor, period).next(now) ?? now));
+  }
+  // Keys only rise, so that check-ins of one millisecond, or from functions whose clocks differ, cannot share one.
+  let key = Math.max(now + period, waiting.at(-1)?.expectedAt ?? run.expectedAt + 1);
+  while (heldRun(state, key)?.events.some(isReport)) key++;
+  // A job is not late while it is running, or until a grace after it hung.
+  const start = run.status === 'running' ? attemptOf(run).start : undefined;
+  const due = Math.max(now + period, start ? start.at + job.maxRuntime : 0);
+  return withPending(state, waiting, expectedRun(job, key, due));
+}
+
+/** What looks like a resend may be the next check-in of a brisk job, so with `every` it still moves the deadline. */
+export function withDeadlineRenewed(job: Job, state: JobState, now: number): JobState {
+  const { kind, period } = scheduleOf(state);
+  const pending = state.runs.findLast(isWaiting);
+  if (kind !== 'every' || !pending || dueOf(pending) >= now + period) return state;
+  return withPending(state, [pending], expectedRun(job, pending.expectedAt, now + period));
 }
 
 /** Moves to the job's present schedule. Runs that were due stay; those still to come are expected anew. */
 export function withSchedule(job: Job, state: JobState, now: number): JobState {
-  const { schedule, timezone } = job;
-  const kept = state.runs.filter((run) => run.expectedAt <= now || !isUntouched(run));
-  const pending = state.runs.find((run) => !kept.includes(run));
-  const before = state.schedule ? parseSchedule(state.schedule, state.timezone) : undefined;
-  const { kind, period } = parseSchedule(schedule, timezone);
+  const before = state.schedule ? scheduleOf(state) : undefined;
+  const { kind, period } = scheduleOf(job);
   const anchor = kind === 'rate' && before?.period === period ? state.anchor : undefined;
-  const moved = { ...state, schedule, timezone, anchor, runs: kept };
+  const toCome = state.runs.filter((run) => isWaiting(run) && dueOf(run) > now);
+  const runs = state.runs.filter((run) => !toCome.includes(run));
+  const moved = { ...state, schedule: job.schedule, timezone: job.timezone, anchor, runs, planned: now };
+  if (beatOf(moved) || runs.some(isWaiting)) return moved;
 
-  const after = Math.max(now, kept.at(-1)?.expectedAt ?? 0);
-  const beat = beatOf(moved);
-  if (!beat && kept.at(-1)?.status === 'expected') return moved;
-  let next = beat ? beat.next(after) : now + period;
-  if (!beat && pending && before && before.kind !== 'cron') {
-    // Count from the last check-in, but give a job whose period shrank that long to follow.
-    next = Math.max(pending.expectedAt - before.period + period, Math.min(pending.expectedAt, now + period));
-  }
-  return next === undefined ? moved : { ...moved, runs: [...kept, expectedRun(job, Math.max(next, after + 1))] };
+  const [pending] = toCome;
+  if (!pending || !before || before.kind === 'cron') return moved;
+  // Count from the last check-in, but give a job whose period shrank that long to follow.
+  const due = Math.max(dueOf(pending) - before.period + period, Math.min(dueOf(pending), now + period));
+  return withPending(moved, toCome, expectedRun(job, due));
 }

@@ -28,8 +28,9 @@ export function matches(config: Config, { rules, jobs, labels = {} }: Match, tar
   const name = owner?.name ?? key;
   const tenant = kind === 'job' ? owner?.labels.tenant : undefined;
   const family = tenant && name.endsWith(`-${tenant}`) ? name.slice(0, -tenant.length - 1) : undefined;
-  // A mute made before a rename names what is now the former name.
-  const names = [name, owner?.renamedFrom, family];
+  // A mute made before a rename names what is now a former name, unless a newcomer has taken that.
+  const former = [owner?.renamedFrom, key].filter((each) => each && !Object.hasOwn(config[`${kind}s`], each));
+  const names = [name, family, ...former];
   return ((kind === 'rule' ? rules : jobs) ?? []).some((wanted) => names.includes(wanted));
 }
 

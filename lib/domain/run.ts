@@ -29,6 +29,8 @@ export interface RunEvent extends Omit<CheckIn, 'kind' | 'expectedAt'> {
 
 export interface Run {
   expectedAt: number;
+  /** With `every`: when its grace begins, if a later check-in has moved that from `expectedAt`. */
+  dueAt?: number;
   /** When it is missing if nothing has been heard. */
   deadline: number;
   status: RunStatus;
@@ -43,6 +45,11 @@ const KEPT_FIRST = 10;
 
 export const isEnding = ({ kind }: Pick<RunEvent, 'kind'>): boolean => kind === 'success' || kind === 'fail';
 
+/** A start or an ending: what shows that the job ran. */
+export const isReport = (event: Pick<RunEvent, 'kind'>): boolean => event.kind === 'start' || isEnding(event);
+
+export const dueOf = ({ dueAt, expectedAt }: Run): number => dueAt ?? expectedAt;
+
 export function runKey(job: string, expectedAt: number): string {
   return `${job}@${iso(expectedAt)}`;
 }
@@ -55,14 +62,14 @@ function latestAttempt({ events }: Run): number {
 export function attemptOf(run: Run): { start?: RunEvent; end?: RunEvent; lapse?: RunEvent } {
   const latest = latestAttempt(run);
   const events = run.events.filter(({ attempt = 0, kind }) => attempt === latest && kind !== 'log');
-  const lapse = events.findLast((event) => event.kind !== 'start' && !isEnding(event));
+  const lapse = events.findLast((event) => !isReport(event));
   return { start: events.find(({ kind }) => kind === 'start'), end: events.findLast(isEnding), lapse };
 }
 
-/** The run's starts that have not ended, oldest first. */
-export function openStarts({ events }: Run): RunEvent[] {
+/** The run's newest start that has not ended and is still within `max_runtime`. */
+export function openStart({ maxRuntime }: Job, { events }: Run, now: number): RunEvent | undefined {
   const ended = new Set(events.filter(isEnding).map(({ attempt }) => attempt));
-  return events.filter(({ kind, attempt }) => kind === 'start' && !ended.has(attempt));
+  return events.findLast(({ kind, attempt, at }) => kind === 'start' && !ended.has(attempt) && at + maxRuntime >= now);
 }
 
 /** Undefined where the start was lost, or arrived after the end. */
@@ -91,26 +98,33 @@ function shortfall({ minResults, minRuntime = 0 }: Job, run: Run): string | unde
 }
 
 export function withCheckIn(job: Job, run: Run, { expectedAt: _, ...checkIn }: CheckIn, at: number): Run {
-  const { kind, rid } = checkIn;
-  if (kind === 'log') return withEvent(job, run, { ...checkIn, at });
-  const own = rid ? run.events.find((event) => event.rid === rid && event.attempt) : undefined;
-  const ends = !rid && isEnding(checkIn) ? openStarts(run).at(-1) : undefined;
-  return withEvent(job, run, { ...checkIn, at, attempt: (own ?? ends)?.attempt ?? latestAttempt(run) + 1 });
+  if (checkIn.kind === 'log') return withEvent(run, { ...checkIn, at });
+  const attempt = attemptJoined(job, run, checkIn, at) ?? latestAttempt(run) + 1;
+  const grown = withEvent(run, { ...checkIn, at, attempt });
+  return attempt < latestAttempt(run) ? grown : { ...grown, status: statusOf(job, grown) };
 }
 
-export function withLapse(job: Job, run: Run, kind: Lapse, at: number): Run {
-  return withEvent(job, run, { kind, at, attempt: latestAttempt(run) || undefined });
+function attemptJoined(job: Job, run: Run, { kind, rid }: CheckIn, now: number): number | undefined {
+  if (rid) return run.events.find((event) => event.rid === rid && event.attempt)?.attempt;
+  if (kind === 'start') return undefined;
+  const { start, end } = attemptOf(run);
+  // Past `max_runtime` it can only end the latest attempt. An abandoned one would swallow it.
+  return (openStart(job, run, now) ?? (end ? undefined : start))?.attempt;
 }
 
-function withEvent(job: Job, run: Run, event: RunEvent): Run {
+export function withLapse(run: Run, kind: Lapse, at: number): Run {
+  return { ...withEvent(run, { kind, at, attempt: latestAttempt(run) || undefined }), status: kind };
+}
+
+function withEvent(run: Run, event: RunEvent): Run {
   const grown = { ...run, events: [...run.events, event] };
-  if (grown.events.length > LIMITS.eventsPerRun) {
-    // Never what the status derives from.
-    const deciding = Object.values(attemptOf(grown));
-    const spare = grown.events.findIndex((each, index) => index >= KEPT_FIRST && !deciding.includes(each));
-    Object.assign(grown, { events: grown.events.toSpliced(spare, 1), dropped: (run.dropped ?? 0) + 1 });
-  }
-  return { ...grown, status: statusOf(job, grown) };
+  if (grown.events.length <= LIMITS.eventsPerRun) return grown;
+  const deciding = Object.values(attemptOf(grown));
+  const spare = grown.events.find((each, index) => index >= KEPT_FIRST && !deciding.includes(each));
+  // An earlier attempt goes whole, since a start left without its ending would claim the next one.
+  const earlier = spare?.attempt !== undefined && spare.attempt < latestAttempt(grown);
+  const events = grown.events.filter((each) => (earlier ? each.attempt !== spare.attempt : each !== spare));
+  return { ...grown, events, dropped: (run.dropped ?? 0) + grown.events.length - events.length };
 }
 
 export function evidenceOf(job: string, run: Run): Evidence {
@@ -131,10 +145,10 @@ export function evidenceOf(job: string, run: Run): Evidence {
 export function summaryOf(job: Job, run: Run): string {
   const { end } = attemptOf(run);
   const outcomes: Partial<Record<RunStatus, string>> = {
-    missing: `did not report within ${formatDuration(run.deadline - run.expectedAt)}`,
+    missing: `did not report within ${formatDuration(run.deadline - dueOf(run))}`,
     timed_out: `started, and did not end within ${formatDuration(job.maxRuntime)}`,
     failed: `failed${end?.exitStatus === undefined ? '' : ` with exit status ${end.exitStatus}`}`,
-    empty: shortfall(job, run) ?? 'did no work',
+    empty: (end && shortfall(job, run)) ?? 'did no work',
     succeeded: `succeeded${end?.count === undefined ? '' : ` with ${end.count} results`}`,
   };
   const when = iso(run.expectedAt)

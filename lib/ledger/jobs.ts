@@ -1,47 +1,50 @@
 import type { Job } from '../domain/config.ts';
 import { digest } from '../domain/hash.ts';
 import type { WatchRef } from '../domain/incident.ts';
-import { JobProgress } from '../domain/job.ts';
+import { JobProgress, standingOf } from '../domain/job.ts';
 import { locate } from '../domain/job-locate.ts';
-import { JOB_SLOT } from '../domain/job-outcomes.ts';
-import { type JobState, NO_JOB, type Outage } from '../domain/job-state.ts';
+import { retire } from '../domain/job-retire.ts';
+import { heldRun, type JobState, type Outage } from '../domain/job-state.ts';
+import { expectedRun } from '../domain/job-timetable.ts';
 import type { CheckIn, Run } from '../domain/run.ts';
-import type { Watch } from '../domain/watch.ts';
 import type { Runtime } from '../runtime/runtime.ts';
-import type { Stored } from '../store/record.ts';
+import { type Stored, UnreadableRecord } from '../store/record.ts';
+import type { Write } from '../store/table.ts';
 import { type Decision, Ledger } from './update.ts';
+
+interface JobDecision extends Decision<JobState> {
+  /** The runs that leave the watch. */
+  rows: Run[];
+  writes: Write[];
+  due: number;
+}
+
+interface FoundRun {
+  run: Run;
+  row?: Stored<Run>;
+}
 
 export function jobRef({ key }: { key: string }): WatchRef {
   return { owner: { kind: 'job', key }, id: 'runs' };
 }
 
-export function progressOf(
-  { config }: Runtime,
-  job: Job,
-  watch: Watch<JobState> | undefined,
-  now: number,
-  outages: Outage[],
-): JobProgress {
-  return new JobProgress({ config, job, now, outages }, watch?.state ?? NO_JOB, watch?.open[JOB_SLOT]?.reason);
-}
-
 /** What a job's progress asks the ledger to write. `row` is a run that was read from a row of its own. */
-export function decisionOf(
-  { store, clock }: Runtime,
-  job: Job,
-  progress: JobProgress,
-  row?: Stored<Run>,
-): Decision<JobState> {
-  const writes = progress.retire().map((run) => {
-    return store.runs.put(job.key, run, run.expectedAt === row?.value.expectedAt ? row : undefined, clock.now());
-  });
-  const { state, observations, more } = progress;
-  return { state, observations, more, writes, due: progress.due() };
+export function decisionOf({ store }: Runtime, progress: JobProgress, row?: Stored<Run>): JobDecision {
+  const { job, now } = progress.setting;
+  const { state, rows } = retire(job, progress.state, now);
+  const writes = rows.map((run) =>
+    store.runs.put(job.key, run, run.expectedAt === row?.value.expectedAt ? row : undefined, now),
+  );
+  return { state, rows, writes, observations: progress.observations, more: progress.more, due: progress.due() };
 }
 
 /** The outages so far. One that is still going on reaches to the end of time. */
-export async function readOutages({ store }: Runtime): Promise<Outage[]> {
-  const { outages = [], ongoing } = (await store.notes.get('sight')) ?? {};
+export async function readOutages({ store }: Runtime, report: (error: unknown) => void): Promise<Outage[]> {
+  // A page for a run that Tocsin could not see is better than no job being judged at all.
+  const sight = await store.notes
+    .get('sight')
+    .catch((error: unknown) => (error instanceof UnreadableRecord ? void report(error) : Promise.reject(error)));
+  const { outages = [], ongoing } = sight ?? {};
   return outages.map((each, index) => (ongoing && index === outages.length - 1 ? { ...each, to: Infinity } : each));
 }
 
@@ -70,28 +73,44 @@ export class CheckIns {
 
   private apply(job: Job, checkIn: CheckIn, body: string | undefined, now: number): Promise<unknown> {
     const { runtime } = this;
-    const { runs, watches } = runtime.store;
+    const { config, store, tick, report } = runtime;
     return new Ledger(runtime).update<JobState>(jobRef(job), async (watch, stored) => {
-      // Deadlines are a tick's business. Only those that ticks have left behind are judged here, to keep the order.
-      const judged = now - runtime.tick;
-      const due = (stored && watches.dueOf(stored)) ?? Number.POSITIVE_INFINITY;
-      const progress = progressOf(runtime, job, watch, now, due <= judged ? await readOutages(runtime) : []);
-      const held = (time: number): boolean => progress.state.runs.some(({ expectedAt }) => expectedAt === time);
+      // A deadline takes effect at the first tick after it, so a check-in only judges those that a tick has missed.
+      const judged = now - tick;
+      const due = (stored && store.watches.dueOf(stored)) ?? Number.POSITIVE_INFINITY;
+      const outages = due <= judged ? await readOutages(runtime, report) : [];
+      const progress = new JobProgress({ config, job, now, outages }, standingOf(watch));
+      progress.makeWay(checkIn, judged);
+      if (progress.more) return decisionOf(runtime, progress);
 
-      progress.expectRuns(now + job.early);
-      const wanted = checkIn.expectedAt;
-      let row = wanted === undefined || held(wanted) ? undefined : await runs.get(job.key, wanted);
-      const target = progress.more ? undefined : locate(job, progress.state, checkIn, now, row !== undefined);
-      // Runs that an outage hid are left to the tick, which reports them together.
-      progress.passDeadlines(judged, (run, outage) => outage !== undefined || run.expectedAt === target);
-      if (target === undefined || progress.more) return decisionOf(runtime, job, progress);
-
-      if (!held(target) && target !== wanted) row = await runs.get(job.key, target);
-      const isNew = progress.checkIn(checkIn, target, row?.value);
-      const decision = decisionOf(runtime, job, progress, row);
-      if (isNew && body && checkIn.log) decision.writes?.push(runs.putLog(job.key, checkIn.log, body, now));
+      const { run, row } = await this.findRun(job, progress.state, checkIn, now);
+      const isNew = progress.checkIn(checkIn, run);
+      const decision = decisionOf(runtime, progress, row);
+      if (isNew && body && checkIn.log) decision.writes.push(store.runs.putLog(job.key, checkIn.log, body, now));
+      if (watch && (await this.fileAhead(watch.state, decision))) decision.writes = [];
       // Moving it in the index costs two writes, and a run that ends within its grace would only move it again.
-      return checkIn.kind === 'start' && due > now ? { ...decision, due: Math.min(due, progress.due()) } : decision;
+      return checkIn.kind === 'start' && due > now ? { ...decision, due: Math.min(due, decision.due) } : decision;
     });
+  }
+
+  /**
+   * A write costs double in a transaction, so the row of a run that leaves the watch unchanged goes first, by itself.
+   * Until the watch follows, the watch's copy is the one that counts. A row that exists may be newer, and is left alone.
+   */
+  private async fileAhead(before: JobState, { rows, writes, observations = [] }: JobDecision): Promise<boolean> {
+    const alone = observations.length === 0 && writes.length === 1 && rows.some((run) => before.runs.includes(run));
+    return alone && this.runtime.store.commit(writes.map((write) => ({ ...write, expect: null })));
+  }
+
+  private async findRun(job: Job, state: JobState, checkIn: CheckIn, now: number): Promise<FoundRun> {
+    const onRecord = async (time: number): Promise<FoundRun | undefined> => {
+      const run = heldRun(state, time);
+      const row = run ? undefined : await this.runtime.store.runs.get(job.key, time);
+      return run ? { run } : row && { run: row.value, row };
+    };
+    const named = checkIn.expectedAt === undefined ? undefined : await onRecord(checkIn.expectedAt);
+    if (named) return named;
+    const time = locate(job, state, checkIn, now);
+    return (time === checkIn.expectedAt ? undefined : await onRecord(time)) ?? { run: expectedRun(job, time) };
   }
 }

@@ -20,32 +20,38 @@ async function answers(url: string): Promise<boolean> {
   );
 }
 
-/** Notes a time in which this process was not there to take check-ins. */
-export async function noteOutage({ store }: Runtime, outage: Outage): Promise<void> {
-  await store.notes.update('sight', (sight) => {
-    const earlier = sight?.outages ?? [];
-    const last = earlier.at(-1);
-    // A restart that dies before its first tick finds the same start again.
-    const outages =
-      last && outage.from <= last.to ? earlier.with(-1, { ...last, to: outage.to }) : [...earlier, outage];
-    return { ...sight, outages: outages.slice(-OUTAGES_KEPT) };
-  });
+/** A restart that dies before its first tick finds the same start again, and so extends the last outage. */
+function withOutage(outages: Outage[], outage: Outage): Outage[] {
+  const last = outages.at(-1);
+  if (last && outage.from <= last.to) return outages.with(-1, { ...last, to: Math.max(last.to, outage.to) });
+  return [...outages, outage].slice(-OUTAGES_KEPT);
 }
 
+/** Notes a time in which this process was not there to take check-ins. */
+export async function noteOutage({ store }: Runtime, outage: Outage): Promise<void> {
+  await store.notes.update('sight', (sight) => ({ ...sight, outages: withOutage(sight?.outages ?? [], outage) }));
+}
+
+/** When the table is what is down, an outage can only be written once it is over. Until then its start waits here. */
+const unwritten = new WeakMap<Runtime, number>();
+
 /** Tries the deployment's own URL as a job would, and notes when it cannot take check-ins. */
-export async function probeOwnUrl({ store, url, clock, tick, log }: Runtime): Promise<void> {
+export async function probeOwnUrl(runtime: Runtime): Promise<void> {
+  const { store, url, clock, tick, log } = runtime;
   const now = clock.now();
   const ready = (await answers(`${url}/readyz`)) || (await answers(`${url}/readyz`));
-  if (!ready) log('warn', "Tocsin's own URL does not answer, so check-ins may be getting lost");
+  if (!ready) {
+    log('warn', "Tocsin's own URL does not answer, so check-ins may be getting lost");
+    unwritten.set(runtime, unwritten.get(runtime) ?? now - tick);
+  }
   await store.notes.update('sight', (sight = { outages: [] }) => {
-    const { outages, ongoing, reachedAt } = sight;
-    const last = outages.at(-1);
-    if (ready && ongoing && last) return { ...sight, ongoing: false, outages: outages.with(-1, { ...last, to: now }) };
-    if (ready) return reachedAt ? undefined : { ...sight, reachedAt: now };
     // An observer that has never reached it lacks a route there, which says nothing of whether jobs can.
-    if (ongoing || !reachedAt) return undefined;
-    return { ...sight, ongoing: true, outages: [...outages, { from: now - tick, to: now }].slice(-OUTAGES_KEPT) };
+    if (!sight.reachedAt) return ready ? { ...sight, reachedAt: now } : undefined;
+    const from = sight.ongoing ? sight.outages.at(-1)?.from : unwritten.get(runtime);
+    if (from === undefined || (sight.ongoing && !ready)) return undefined;
+    return { ...sight, ongoing: !ready, outages: withOutage(sight.outages, { from, to: now }) };
   });
+  unwritten.delete(runtime);
 }
 
 /** Tells a dead man's switch elsewhere that ticks are completing. */

@@ -118,7 +118,7 @@ test('does not wait for a process left in the background', async () => {
   const { stdout, status } = await exec(shell('sleep 600 & echo $!'));
   process.kill(Number.parseInt(stdout, 10));
   expect(status).toBe(0);
-  expect(paths()).toEqual(['backup/start', 'backup']);
+  expect(paths()).toEqual(['backup/start', 'backup/0']);
 });
 
 test.each([
@@ -133,7 +133,7 @@ test.each([
 test("takes the job's own URL as an argument or from the environment", async () => {
   await exec([`${server.url}/ping/${KEY}/first`, '--', 'true']);
   await exec(['-', '--', 'true'], { TOCSIN_PING_URL: `${server.url}/ping/${KEY}/second` });
-  expect(paths()).toEqual(['first/start', 'first', 'second/start', 'second']);
+  expect(paths()).toEqual(['first/start', 'first/0', 'second/start', 'second/0']);
 });
 
 test('runs the command, with a warning, when Tocsin is down or not set up', async () => {
