@@ -1,6 +1,6 @@
 import { InputError } from '../domain/errors.ts';
 import { isCandidate } from '../domain/policy.ts';
-import { iso } from '../domain/time.ts';
+import { iso, MINUTE } from '../domain/time.ts';
 import type { Log, Platform } from '../runtime/runtime.ts';
 import { type Cell, paint, print } from './output.ts';
 
@@ -19,8 +19,17 @@ export function printTimed(...cells: Cell[]): void {
   );
 }
 
+/** With a tick each second, one lasting fault would bury everything else. */
+const saidLately = new Set<string>();
+
 export const logLine: Log = (level, message, fields = {}) => {
   const details = Object.entries(fields).flatMap(([name, value]) => (value === undefined ? [] : `${name}=${value}`));
+  const line = String([message, details]);
+  if (level !== 'info') {
+    if (saidLately.has(line)) return;
+    saidLately.add(line);
+    setTimeout(() => saidLately.delete(line), MINUTE).unref();
+  }
   printTimed(
     level === 'info' ? message : paint(level === 'warn' ? 'yellow' : 'red', `${level}: ${message}`),
     ...details,

@@ -39,7 +39,7 @@ function listens(port: number): Promise<boolean> {
 }
 
 /** A DynamoDB engine on loopback, which never outlives this process and is started again if it dies. */
-export class Engine extends EventEmitter<{ restarted: []; trouble: [unknown] }> {
+export class Engine extends EventEmitter<{ died: []; restarted: []; trouble: [unknown] }> {
   readonly endpoint: string;
   private readonly port: number;
   private readonly file?: string;
@@ -110,6 +110,7 @@ export class Engine extends EventEmitter<{ restarted: []; trouble: [unknown] }> 
   }
 
   private async relaunch(): Promise<void> {
+    if (!this.stopping) this.emit('died');
     for (let wait = 100; !this.stopping; wait = Math.min(2 * wait, 5000)) {
       try {
         await this.launch();

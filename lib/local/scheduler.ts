@@ -21,6 +21,7 @@ export class Scheduler {
   private readonly sender: Sender;
   private readonly stopped = new AbortController();
   private readonly working = new Set<Promise<unknown>>();
+  private interrupted = false;
 
   constructor(runtime: Runtime, table: DynamoTable) {
     this.runtime = runtime;
@@ -34,12 +35,12 @@ export class Scheduler {
     const { store, clock, tick, report } = this.runtime;
     const [pulse] = (await store.notes.pulses().catch(report)) ?? [];
     let awake = pulse?.at ?? clock.now();
-    let restarted = pulse !== undefined;
+    this.interrupted = pulse !== undefined;
     const tickOnce = async (): Promise<void> => {
       const [from, to] = [awake, clock.now()];
-      // The process was down, or the machine asleep.
-      if (restarted || to - from > tick + MINUTE) await noteOutage(this.runtime, { from, to });
-      [awake, restarted] = [to, false];
+      // The process or its engine was down, or the machine asleep.
+      if (this.interrupted || to - from > tick + MINUTE) await noteOutage(this.runtime, { from, to });
+      [awake, this.interrupted] = [to, false];
       await this.observer.tick();
     };
     const first = new AbortController();
@@ -52,6 +53,11 @@ export class Scheduler {
     const prune = (): Promise<void> => deleteExpired(this.table, clock.now(), this.stopped.signal);
     void this.track(prune());
     void this.repeat(Math.min(6 * HOUR, Math.max(SECOND, this.runtime.config.retention / 4)), 1, prune);
+  }
+
+  /** Check-ins cannot be taken from now until the next tick that can write, so runs due meanwhile are not missing. */
+  interrupt(): void {
+    this.interrupted = true;
   }
 
   wake(destinations: string[]): void {

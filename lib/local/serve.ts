@@ -80,6 +80,7 @@ export async function serve(options: ServeOptions): Promise<Served> {
     const publish = (): Promise<void> =>
       folder.publish({ ...self, tick, endpoint, table: table.name, enginePid: engine?.pid });
     await publish();
+    engine?.on('died', () => scheduler?.interrupt());
     engine?.on('trouble', runtime.report).on('restarted', () => {
       log('warn', 'the DynamoDB engine stopped, and has been started again');
       publish().catch(runtime.report);

@@ -25,6 +25,7 @@ type Result = Pick<Finding, 'status' | 'message'>;
 const WEEK = 7 * DAY;
 /** The newest window alone may not have landed yet. */
 const RECENT = 3;
+const AT_ONCE = 8;
 
 const ok = (message: string): Result => ({ status: 'ok', message });
 const warning = (message: string): Result => ({ status: 'warning', message });
@@ -78,13 +79,14 @@ async function examineRules(
   const examine = async (rule: Rule, index: number): Promise<Finding[]> => {
     if (index > 0 && clock.now() >= deadline) next ??= from + index;
     const { provider } = rule;
-    // One cause is one line, and a provider that hangs is not waited for once a rule.
-    if (next !== undefined || ((refusals.get(provider) ?? 0) >= 8 && providers.get(provider)?.status !== 'ok'))
-      return [];
+    if (next !== undefined) return [];
+    const name = config.rules[rule.name] === rule ? rule.name : `${rule.name} (candidate)`;
+    // A provider that hangs is not waited for once a rule.
+    if ((refusals.get(provider) ?? 0) >= AT_ONCE && providers.get(provider)?.status !== 'ok')
+      return [{ kind: 'rule', name, ...warning(`not tried, since ${provider} kept failing; run doctor again`) }];
     const now = clock.now();
     const last = latestWindow(rule, now);
     const reply = await reader.read(rule, last - (RECENT - 1) * rule.every, last, now);
-    const name = config.rules[rule.name] === rule ? rule.name : `${rule.name} (candidate)`;
     if ('kind' in reply && reply.kind === 'unavailable') {
       refusals.set(provider, (refusals.get(provider) ?? 0) + 1);
       const fix = `check the address and credentials under providers.${provider}, and the network`;
@@ -95,9 +97,10 @@ async function examineRules(
     return [{ kind: 'rule', name, ...(await judgeReply(reader, rule, reply, now)) }];
   };
   const rules = all.slice(from);
-  const results = await pMap(rules, examine, { concurrency: 8 });
+  const results = await pMap(rules, examine, { concurrency: AT_ONCE });
   const findings = [
     ...[...providers].map(([name, result]): Finding => ({ kind: 'provider', name, ...result })),
+    // One cause is one line: a provider that never answered stands for its rules.
     ...rules.flatMap(({ provider }, index) => (providers.get(provider)?.status === 'ok' && results[index]) || []),
   ];
   return { findings, next };

@@ -42,7 +42,7 @@ export function project(config = undefined, env = {}) {
         cwd,
         env: { ...process.env, ...env },
       });
-      const exited = once(child, 'exit');
+      const exited = once(child, 'close');
       const server = {
         child,
         output: '',
@@ -57,9 +57,11 @@ export function project(config = undefined, env = {}) {
           server.output += chunk;
         });
       }
-      await eventually(() => child.exitCode !== null || / at http/.test(server.output));
-      if (child.exitCode !== null) throw new Error(`serve exited: ${server.output}`);
-      return Object.assign(server, { url: / at (http\S+),/.exec(server.output)[1] });
+      const url = () => /is serving \S+ at (http\S+),/.exec(server.output)?.[1];
+      await eventually(() => url() || child.exitCode !== null);
+      if (url()) return Object.assign(server, { url: url() });
+      await exited;
+      throw new Error(`serve exited: ${server.output}`);
     },
   };
   if (config) self.write('tocsin.yaml', config);
