@@ -6,6 +6,7 @@ import type { Units } from '../domain/cost-usage.ts';
 import { ownersOf } from '../domain/policy.ts';
 import { type CloudWatchQuery, planQuery } from '../providers/cloudwatch-query.ts';
 import { secretsOf } from '../runtime/secrets.ts';
+import { bucketOf } from '../store/watches.ts';
 
 export const USUAL_INCIDENTS = 100;
 
@@ -26,6 +27,7 @@ export function estimate(config: Config, adapters: Adapters, units: Units, incid
   const tocsin = monthlyCost(config, units, {
     now: Date.now(),
     incidents,
+    bucketOf,
     secrets: { parameters: names.size - managed, managed },
     concurrencyOf: (name) => adapters.providers.get(sources[name]?.type ?? '')?.concurrency ?? 1,
   });

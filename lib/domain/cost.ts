@@ -2,7 +2,6 @@ import type { Config, Job, Rule } from './config.ts';
 import { ASSUMED, PRICES } from './cost-prices.ts';
 import { sumUsage, type Units, type Usage, usageAt } from './cost-usage.ts';
 import { groupBy } from './group.ts';
-import { LIMITS } from './limits.ts';
 import { ownersOf } from './policy.ts';
 import { parseSchedule } from './schedule.ts';
 import { DAY, MINUTE, SECOND } from './time.ts';
@@ -30,6 +29,8 @@ export interface Circumstances {
   incidents: number;
   /** How many secrets are in SSM, and how many in Secrets Manager. */
   secrets: { parameters: number; managed: number };
+  /** Rules in one bucket share the item that holds their cursors. */
+  bucketOf(rule: Rule): number;
   /** How many queries a provider is asked at once. */
   concurrencyOf(provider: string): number;
 }
@@ -64,34 +65,36 @@ function totalRuns(jobs: Job[], now: number): number {
 }
 
 /** Slower rules are taken to fall due together with all faster ones, as those on round intervals do. */
-function usageOfRules(rules: Rule[], units: Units): Usage {
-  const rates = rules.map(readsPerMonth).sort((a, b) => b - a);
-  const all = usageAt(units.rules, rules.length);
-  const terms = rates.map((rate, n): [minutes: number, used: Usage] => {
-    // One rule that is due rewrites the whole item which it shares with others.
-    const writes = (all.writes * itemsTouched(n + 1)) / itemsTouched(rules.length);
-    return [rate - (rates[n + 1] ?? 0), { ...usageAt(units.rules, n + 1), writes }];
-  });
-  // Every cursor is read each minute, due or not.
-  return { ...sumUsage(...terms.filter(([minutes]) => minutes > 0)), reads: MINUTES * all.reads };
+function usageOfRules(rules: Rule[], units: Units, bucketOf: Circumstances['bucketOf']): Usage {
+  const rates = ratesOf(rules);
+  const judged = rates.flatMap((rate, n): [minutes: number, used: Usage][] =>
+    rate === rates[n + 1] ? [] : [[rate - (rates[n + 1] ?? 0), usageAt(units.rules, n + 1)]],
+  );
+  // Every cursor is read each minute, due or not, and is rewritten whenever one in its bucket is.
+  const { reads, writes } = usageAt(units.rules, rules.length);
+  const rewrites = [...groupBy(rules, bucketOf).values()].reduce(
+    (sum, own) => sum + ((ratesOf(own)[0] ?? 0) * own.length) / rules.length,
+    0,
+  );
+  return { ...sumUsage(...judged), reads: MINUTES * reads, writes: rewrites * writes };
 }
 
-/** How many of the items that hold cursors so many rules are likely to be spread over. */
-function itemsTouched(rules: number): number {
-  return LIMITS.shards * (1 - (1 - 1 / LIMITS.shards) ** rules);
+/** Fastest first. */
+function ratesOf(rules: Rule[]): number[] {
+  return rules.map(readsPerMonth).sort((a, b) => b - a);
 }
 
 export function monthlyUsage(
   config: Config,
   units: Units,
-  { now, incidents }: Pick<Circumstances, 'now' | 'incidents'>,
+  { now, incidents, bucketOf }: Pick<Circumstances, 'now' | 'incidents' | 'bucketOf'>,
 ): Usage {
   const jobs = Object.values(config.jobs);
   return sumUsage(
     [MINUTES, units.minute],
     [MINUTES * ((config.aws?.shards ?? 1) - 1), units.shard],
     [MINUTES * (Object.keys(config.destinations).length - 1), units.destination],
-    [1, usageOfRules([...ownersOf(config).rules.values()], units)],
+    [1, usageOfRules([...ownersOf(config).rules.values()], units, bucketOf)],
     [MINUTES, usageAt(units.jobs, jobs.length)],
     [totalRuns(jobs, now), units.run],
     [incidents, units.incident],
@@ -103,8 +106,7 @@ function gbSeconds(config: Config, usage: Usage, { concurrencyOf }: Circumstance
   const rules = [...ownersOf(config).rules.values()];
   // Providers are asked side by side, so a tick waits for the slowest.
   const waits = [...groupBy(rules, ({ provider }) => provider)].map(([provider, own]) => {
-    const rates = own.map(readsPerMonth).sort((a, b) => b - a);
-    const rounds = rates.filter((_, n) => n % concurrencyOf(provider) === 0);
+    const rounds = ratesOf(own).filter((_, n) => n % concurrencyOf(provider) === 0);
     return rounds.reduce((sum, rate) => sum + rate * ASSUMED.queryMs, 0);
   });
   const working = (usage.cpuMs * ASSUMED.megabytesPerCore) / megabytes;

@@ -1,0 +1,78 @@
+import { startPrometheus } from '../../test/support/prometheus.ts';
+import { tool } from '../../test/support/tools.ts';
+import { project, run } from '../support/cli.ts';
+import { isHalf, median, repeat, result, time, whole } from '../support/figures.ts';
+import { jsonFile } from '../support/peers.ts';
+import { startServer } from '../support/remotes.ts';
+import { configOf, LIMIT, MINUTE, range, serviceName } from '../support/workload.ts';
+
+const WEEK = 7 * 24 * 60;
+const TUNED = ['-replay.rulesDelay=0s', '-replay.maxDatapointsPerQuery=11000'];
+const FETCH_AND_PARSE =
+  'JSON.parse(await (await fetch(process.argv[1], { headers: { "accept-encoding": "identity" } })).text())';
+
+export async function backtest(bench) {
+  const { scope, runs } = bench;
+  const count = bench.size(100);
+  const end = Math.floor(Date.now() / MINUTE - 10) * MINUTE;
+  const start = end - WEEK * MINUTE;
+  const [since, until] = [start, end].map((at) => new Date(at).toISOString());
+  const series = range(count).map((n) => ({
+    name: 'queue_depth',
+    labels: { service: serviceName(n) },
+    samples: range(WEEK + 11).map((step) => [start + (step - 10) * MINUTE, 1 + ((step * 7919 + n * 31) % 977) / 10]),
+  }));
+  const metrics = await scope.own(startPrometheus({ series }));
+  const receiver = await scope.own(startServer(() => ({ status: 204 })));
+  const medianOf = async (work) => median((await repeat(runs, work)).map(({ ms }) => ms));
+
+  const rule = (above) => ({ kind: 'threshold', provider: 'prom', window: '1m', query: 'queue_depth', above });
+  const folder = project(bench, configOf({ metrics, receiver, rules: { quiet: rule(LIMIT), breached: rule(0) } }));
+  const tocsin = (name, incidents) =>
+    medianOf(async () => {
+      const ran = await folder.run(['backtest', name, '--since', since, '--until', until, '--json']);
+      const found = JSON.parse(ran.stdout).incidents.length;
+      if (found !== incidents || ran.stderr) throw new Error(`the backtest found ${found} incidents. ${ran.stderr}`);
+      return ran;
+    });
+  const vmalert = (above, flags) =>
+    bench.peer(() => {
+      const groups = [{ name: 'bench', interval: '1m', rules: [{ alert: 'Deep', expr: `queue_depth > ${above}` }] }];
+      const args = [
+        `-datasource.url=${metrics.url}`,
+        `-remoteWrite.url=${receiver.url}`,
+        '-httpListenAddr=127.0.0.1:0',
+      ];
+      const period = [`-replay.timeFrom=${since}`, `-replay.timeTo=${until}`, '-replay.disableProgressBar'];
+      const rest = [`-rule=${jsonFile(scope, { groups })}`, ...flags];
+      return medianOf(() => run(scope, tool('vmalert'), [...args, ...period, ...rest]));
+    });
+
+  const [quiet, breached] = [await tocsin('quiet', 0), await tocsin('breached', count)];
+  const query = new URLSearchParams({ query: 'queue_depth', start: since, end: until, step: '60' });
+  const bare = await medianOf(() =>
+    run(scope, process.execPath, [
+      '--input-type=module',
+      '-e',
+      FETCH_AND_PARSE,
+      `${metrics.url}/api/v1/query_range?${query}`,
+    ]),
+  );
+  const [shipped, tuned] = [await vmalert(LIMIT, []), await vmalert(LIMIT, TUNED)];
+  const [busy, busyTuned] = [await vmalert(0, []), await vmalert(0, TUNED)];
+  const work = `Backtest of a week of ${whole(count)} series at one-minute steps`;
+  return [
+    result(`${work}, quiet`, {
+      tocsin: `${time(quiet)}; Node takes ${time(bare)} only to fetch and parse the samples`,
+      peers: `vmalert: ${time(shipped)} as shipped, ${time(tuned)} tuned`,
+      target: 'half of as shipped',
+      met: isHalf(quiet, shipped),
+    }),
+    result(`${work}, always in breach`, {
+      tocsin: time(breached),
+      peers: `vmalert: ${time(busy)} as shipped, ${time(busyTuned)} tuned`,
+      target: 'half of as shipped',
+      met: isHalf(breached, busy),
+    }),
+  ];
+}
