@@ -19,7 +19,7 @@ import {
   type Result,
 } from './backtest-report.ts';
 import type { Variant } from './backtest-settings.ts';
-import { counted, labelText } from './backtest-words.ts';
+import { clip, count, labelsText } from './cells.ts';
 
 const SHOWN = { charts: 12, incidents: 200 };
 
@@ -92,17 +92,17 @@ ${results.map((result) => this.section(result, first))}
     const countOf = (key: string): number => bySeries.get(key)?.length ?? 0;
     const keys = [...drawing.series.keys()].sort((a, b) => countOf(b) - countOf(a) || (a < b ? -1 : 1));
     const charts = keys.slice(0, SHOWN.charts).map((key) => {
-      const name = labelText(labelsOf(key), 200) || owner.name;
+      const name = clip(labelsText(labelsOf(key)), 200) || owner.name;
       const points = Array.from(drawing.series.get(key) ?? [], (value, n) => ({
         at: drawing.from + n * drawing.step,
         value,
       }));
       const spans = spansOf([...(bySeries.get(key) ?? []), ...(bySeries.get(WHOLE_RULE) ?? [])]);
       const chart = { ...frame, title: name, series: [{ name, points }], step: drawing.step, spans };
-      return html`<h3>${name} <small>${counted(countOf(key), 'incident')}</small></h3>
+      return html`<h3>${name} <small>${count(countOf(key), 'incident')}</small></h3>
         ${raw(drawChart({ ...chart, thresholds: thresholdsOf(owner) }))}`;
     });
-    return html`<p>${charts.length} of ${counted(keys.length, 'series', 'series')}, most incidents first. Incidents are shaded.
+    return html`<p>${charts.length} of ${keys.length} series, most incidents first. Incidents are shaded.
       ${drawing.step > owner.every && `Each point is the worst window of ${formatDuration(drawing.step)}.`}</p>${charts}`;
   }
 }

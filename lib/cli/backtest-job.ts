@@ -17,7 +17,7 @@ export async function tryJobs({ config, target, period }: Errand, job: Job, sett
     throw new InputError(`${job.name} is not deployed, so it has no runs to replay; deploy it in shadow mode first`);
   const runs = await runsIn(api, deployed.name, period);
   if (runs.length === 0) throw new InputError(`${job.name} has no recorded runs in that time; give an earlier --since`);
-  return settings.map((setting) => tryJob(config, setting, runs, period.to, tick));
+  return Promise.all(settings.map((setting) => tryJob(config, setting, runs, period.to, tick)));
 }
 
 /** Oldest first. A run counts if it was due in the period, or came early. */

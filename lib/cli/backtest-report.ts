@@ -3,7 +3,8 @@ import { groupBy } from '../domain/group.ts';
 import { formatDuration, iso, isoOrNull, roughly } from '../domain/time.ts';
 import { type Episode, type Figures, flapTime, lengthOf, type Outcome } from '../replay/outcome.ts';
 import type { Variant } from './backtest-settings.ts';
-import { clockTime, counted, labelText } from './backtest-words.ts';
+import { clockTime } from './backtest-words.ts';
+import { clip, count, labelsText } from './cells.ts';
 import { type Cell, type Painted, paint, print, printTable } from './output.ts';
 
 export interface Result extends Variant<Rule | Job> {
@@ -50,8 +51,8 @@ export function headingOf({ owner, outcome }: Result): string {
   const { from, to, judged, series } = outcome;
   const what =
     'every' in owner
-      ? `${counted(judged, 'window')}, one every ${formatDuration(owner.every)}, of ${counted(series, 'series', 'series')}`
-      : counted(judged, 'recorded run');
+      ? `${count(judged, 'window')}, one every ${formatDuration(owner.every)}, of ${series} series`
+      : count(judged, 'recorded run');
   return `${clockTime(from)} to ${clockTime(to)} UTC: ${what}`;
 }
 
@@ -88,7 +89,7 @@ export function printResults(results: [Result, ...Result[]]): void {
   if (gaps.length > 0) print();
   for (const { from, to, cause } of gaps.slice(0, SHOWN.gaps))
     print(paint('magenta', 'Not judged:'), `${clockTime(from)} to ${clockTime(to)}, ${cause}`);
-  if (gaps.length > SHOWN.gaps) print(`… and ${counted(gaps.length - SHOWN.gaps, 'more gap')}; --json lists all.`);
+  if (gaps.length > SHOWN.gaps) print(`… and ${count(gaps.length - SHOWN.gaps, 'more gap')}; --json lists all.`);
 }
 
 function printOne({ owner, outcome, figures }: Result): void {
@@ -113,7 +114,7 @@ function printOne({ owner, outcome, figures }: Result): void {
 
   const nameOf = ({ labels }: Episode): string => {
     const own = Object.entries(labels).filter(([name]) => !Object.hasOwn(owner.labels, name));
-    return labelText(Object.fromEntries(own), 40) || owner.name;
+    return clip(labelsText(Object.fromEntries(own)), 40) || owner.name;
   };
   const series = [...groupBy(episodes, nameOf)].sort((a, b) => b[1].length - a[1].length);
   const rows = series.slice(0, series.length > SHOWN.rows ? SHOWN.rows - 1 : undefined);

@@ -12,7 +12,6 @@ import { readHistory } from '../replay/history.ts';
 import type { Outcome, Period } from '../replay/outcome.ts';
 import { RuleTrial } from '../replay/rule-trial.ts';
 import { Secrets } from '../runtime/secrets.ts';
-import { counted } from './backtest-words.ts';
 import type { Target } from './deployment.ts';
 
 const MOST_WINDOWS = 1_000_000;
@@ -61,9 +60,7 @@ function windowsOf(rule: Rule, period: Period, now: number): Period {
   const pace = `${name} has a window every ${formatDuration(every)}`;
   if (to < from) throw new InputError(`${pace}, and none has ended and settled in that time; give an earlier --since`);
   if ((to - from) / every >= MOST_WINDOWS)
-    throw new InputError(
-      `${pace}, and a backtest takes at most ${counted(MOST_WINDOWS, 'window')}; give a later --since`,
-    );
+    throw new InputError(`${pace}, and a backtest takes at most ${MOST_WINDOWS} windows; give a later --since`);
   return { from, to };
 }
 

@@ -1,9 +1,8 @@
-import type { Labels } from '../domain/config.ts';
 import { InputError } from '../domain/errors.ts';
 import { iso, MINUTE, parseDuration, parseInstant } from '../domain/time.ts';
 import type { Period } from '../replay/outcome.ts';
 
-/** How the commands that look back read periods, and write times, labels and counts. */
+/** How the commands that look back read periods, and write times. */
 
 /** `until` is a time, or how long ago. `since` is a time, or how long before `until`. A date means its start, in UTC. */
 export function periodOf({ since, until }: { since: string; until?: string }, now: number): Period {
@@ -27,15 +26,4 @@ export function clockTime(instant: number): string {
   return iso(instant)
     .slice(0, instant % MINUTE === 0 ? 16 : 19)
     .replace('T', ' ');
-}
-
-export function counted(count: number, noun: string, plural = `${noun}s`): string {
-  return `${count.toLocaleString('en-US')} ${count === 1 ? noun : plural}`;
-}
-
-export function labelText(labels: Labels, most = 60): string {
-  const text = Object.entries(labels)
-    .map((pair) => pair.join('='))
-    .join(' ');
-  return text.length > most ? `${text.slice(0, most - 1)}…` : text;
 }

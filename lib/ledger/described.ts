@@ -12,8 +12,8 @@ export interface Described extends Pick<Config, 'name' | 'mode' | 'notify' | 're
   names?: Note<'names'>;
 }
 
-/** The windows after `since`, up to `window`, were judged under the rule's present settings. */
-export type Judged = Pick<Cursor, 'since' | 'window'>;
+/** How far a rule has got, and since when. */
+export type Judged = Pick<Cursor, 'started' | 'since' | 'window' | 'gaps'>;
 
 export interface Sections {
   rules: Rule;
@@ -55,7 +55,7 @@ export function partsOf(config: Config, cursors: Map<string, Cursor> = new Map()
     ...list('destinations', Object.entries(config.destinations), veiled),
     ...list('calendars', Object.entries(config.calendars), (dates) => dates),
     ...list('maintenance', windows, (window) => window),
-    ...list('judged', [...cursors], ({ since, window }) => ({ since, window })),
+    ...list('judged', [...cursors], ({ started, since, window, gaps }) => ({ started, since, window, gaps })),
   ];
 }
 

@@ -100,3 +100,26 @@ export function writtenFeed({ version, every, overlap, errorAfter, severity, lab
 export function writtenMaintenance({ schedule, timezone, length, match }: Maintenance): Written {
   return given({ schedule, timezone, length: duration(length), match: given({ ...match }) });
 }
+
+/** One key's values as text. A side that lacks the key has none. */
+export interface Difference {
+  key: string;
+  before?: string;
+  after?: string;
+}
+
+export function differencesOf(before: Written, after: Written): Difference[] {
+  const [old, next] = [new Map(flatten(before, '')), new Map(flatten(after, ''))];
+  return [...new Set([...next.keys(), ...old.keys()])]
+    .map((key) => ({ key, before: old.get(key), after: next.get(key) }))
+    .filter((each) => each.before !== each.after);
+}
+
+function flatten(written: Written, prefix: string): [string, string][] {
+  const textOf = (value: unknown): string => (typeof value === 'object' ? JSON.stringify(value) : String(value));
+  return Object.entries(written).flatMap(([key, value]): [string, string][] => {
+    if (Array.isArray(value)) return [[prefix + key, `[${value.map(textOf).join(', ')}]`]];
+    if (typeof value === 'object') return flatten(value as Written, `${prefix}${key}.`);
+    return value === undefined ? [] : [[prefix + key, textOf(value)]];
+  });
+}
