@@ -2,7 +2,7 @@ import { html } from 'hono/html';
 import type { Attempt, Message } from '../../domain/message.ts';
 import { type Mute, silencer } from '../../domain/mute.ts';
 import { muteText } from './incident-forms.ts';
-import { ago, type Content, count, type Html, statusFor } from './parts.ts';
+import { ago, type Content, count, type Html, sentence, statusFor } from './parts.ts';
 import type { Visit } from './visit.ts';
 
 /** How far a message has got, in words. */
@@ -21,7 +21,7 @@ export function holdUp({ runtime, now }: Visit, message: Message, paused: boolea
   const { state, why, tries, attempts, owner, payload, notBefore } = message;
   const last = attempts.at(-1);
   const tried = last && `Tried ${count(tries, 'time')}. Last: ${attemptText(last)}.`;
-  if (state !== 'pending') return [why && `${why.charAt(0).toUpperCase()}${why.slice(1)}. `, tried];
+  if (state !== 'pending') return [why && `${sentence(why)} `, last && `Tried ${count(tries, 'time')}.`];
   if (paused) return ['Held while notifications are paused. ', tried];
   // The end of what was announced is told even under a mute.
   const target = { owner, labels: payload.data.incident.labels };

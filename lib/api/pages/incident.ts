@@ -25,11 +25,12 @@ export async function incidentPage(visit: Visit, condition: Condition): Promise<
   const { store, config } = runtime;
   const story = await findIncident(runtime, c.req.param('id') ?? '');
   const target = { owner: story.watch.owner, labels: story.labels };
-  const [events, messages, mutes, history] = await Promise.all([
-    store.incidents.events(story),
-    store.outbox.about(story),
+  const [events = story.events, messages = [], mutes, history] = await Promise.all([
+    // A damaged record must not keep anyone from the rest, or from acting.
+    store.incidents.events(story).catch(condition.report),
+    store.outbox.about(story).catch(condition.report),
     store.mutes.after(story.firstSeen, condition.report),
-    historyOf(visit, story),
+    historyOf(visit, story).catch(condition.report),
   ]);
   const view = incidentView(runtime, story);
   const end = story.state === 'open' ? now : story.updatedAt;
@@ -83,7 +84,8 @@ function standing(visit: Visit, records: Records, condition: Condition): Content
 
 function told(visit: Visit, { story, messages, mutes }: Records, { paused }: Condition): Content {
   if (messages.length === 0) {
-    if (story.told.length > 0) return `${story.told.join(', ')}; the messages are no longer kept`;
+    if (story.told.length > 0)
+      return `Unknown: the messages for ${story.told.join(', ')} have expired or cannot be read`;
     if (story.mode === 'shadow') return 'Nobody: it is in shadow';
     return mutes.length > 0 ? 'Nobody: it was muted' : 'Nobody';
   }

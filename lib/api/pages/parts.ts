@@ -27,7 +27,9 @@ const TONE_OF = new Map<string, Tone>([
 ]);
 
 const toneFor = (code: string): Tone => TONE_OF.get(code) ?? 'closed';
-export const words = (code: string): string => code.replaceAll('_', ' ').replace(/^./, (first) => first.toUpperCase());
+const capital = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
+export const words = (code: string): string => capital(code.replaceAll('_', ' '));
+export const sentence = (text: string): string => `${capital(text)}.`;
 
 export function count(amount: number, noun: string): string {
   return `${amount.toLocaleString('en')} ${noun}${amount === 1 ? '' : 's'}`;

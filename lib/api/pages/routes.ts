@@ -15,6 +15,7 @@ import { jobPage } from './job.ts';
 import { HEADERS, type Page, render } from './layout.ts';
 import { outboxPage } from './outbox.ts';
 import { overviewPage } from './overview.ts';
+import { sentence } from './parts.ts';
 import { endSession, sourceOf, userOf } from './session.ts';
 import { signIn, signInPage, tokenForm } from './sign-in.ts';
 import { formOf, localPath, type Visit, visitOf } from './visit.ts';
@@ -97,7 +98,7 @@ function askToSignIn({ c, href }: Visit): Response {
 function errorPage({ href }: Visit, status: ContentfulStatusCode, message: string): Page {
   const title = status === 404 ? 'Not found' : status < 500 ? 'That was refused' : 'Something went wrong';
   const body = html`<div class="card narrow"><h1>${title}</h1>
-    <p>${message.charAt(0).toUpperCase()}${message.slice(1)}.</p>
+    <p>${sentence(message)}</p>
     <a class="button" href="${href('/')}">Go to the overview</a></div>`;
   return { title, status, body };
 }

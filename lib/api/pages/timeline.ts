@@ -1,4 +1,5 @@
 import { html } from 'hono/html';
+import { fit } from '../../channels/text.ts';
 import { evidenceFacts, statusOf, type Tone, toneOf } from '../../channels/wording.ts';
 import type { IncidentEvent } from '../../domain/incident.ts';
 import type { Message } from '../../domain/message.ts';
@@ -30,6 +31,8 @@ export interface Records {
 }
 
 const SHOWN = { first: 50, last: 250 };
+/** Each transition repeats its query, and the page must fit in what Lambda can return. */
+const FACT_LENGTH = 1000;
 const NEWS = { opened: 'the opening', changed: 'the change', resolved: 'the end', reminder: 'a reminder' };
 
 const versionText = ({ ruleVersion, ruleHash }: Pick<Story, 'ruleVersion' | 'ruleHash'>): string =>
@@ -62,7 +65,10 @@ function eventEntry({ watch }: Story, view: IncidentView, event: IncidentEvent):
   const { type, at, by, note, reason, severity, resolution = null } = event;
   if (type === 'acked') return { at, tone: 'closed', title: `Acknowledged by ${by}`, text: note };
   const then: IncidentView = { ...view, reason, severity, resolution, state: type === 'resolved' ? type : 'open' };
-  const evidence = evidenceFacts(event.evidence ?? {});
+  const evidence = evidenceFacts(event.evidence ?? {}).map(({ name, value }) => ({
+    name,
+    value: fit(value, FACT_LENGTH),
+  }));
   const versioned = ['rule', 'job'].includes(watch.owner.kind);
   return {
     at,
