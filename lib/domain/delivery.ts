@@ -12,43 +12,40 @@ export const LONGEST_WAIT = 6 * HOUR;
 
 export interface Circumstances {
   paused: boolean;
-  /** The latest pause. It has no end while it lasts. */
-  pause?: { from: number; to?: number };
+  /** The latest pause, as far as it is known to have lasted. */
+  pause?: { from: number; to: number };
   isMuted(message: Message): boolean;
 }
 
-export type Plan = { action: 'send' | 'hold' } | { action: 'suppress'; places: number[]; why: string };
+/** `count` is how many from the head nothing holds. */
+export type Plan = { action: 'send'; count: number } | { action: 'suppress'; messages: Message[]; why: string };
 
 /** What to do next with one subject's waiting messages, oldest first. */
 export function planQueue(queue: Message[], { paused, pause, isMuted }: Circumstances): Plan {
-  const placesOf = (test: (message: Message) => boolean): number[] =>
-    queue.flatMap((each, at) => (test(each) ? at : []));
+  const suppress = (messages: Message[], why: string): Plan => ({ action: 'suppress', messages, why });
   const inPause = ({ createdAt }: Message): boolean =>
-    pause !== undefined && createdAt >= pause.from && createdAt <= (pause.to ?? createdAt);
+    pause !== undefined && createdAt >= pause.from && createdAt <= pause.to;
+  const endings = queue.filter(({ type }) => type === 'resolved');
 
-  for (const ending of queue.filter(({ type }) => type === 'resolved')) {
-    const own = ({ incident }: Message): boolean => incident === ending.incident;
-    const opening = queue.find((each) => own(each) && each.type === 'opened');
+  for (const ending of endings) {
     const muted = isMuted(ending);
-    if (opening && queue.every((each) => !own(each) || each.tries === 0)) {
-      if (muted)
-        return { action: 'suppress', places: placesOf(own), why: 'it ended while muted, before anyone was told' };
-      if (inPause(opening) && inPause(ending))
-        return { action: 'suppress', places: placesOf(own), why: 'it opened and ended while paused' };
+    if (!muted && !inPause(ending)) continue;
+    const own = queue.filter(({ incident }) => incident === ending.incident);
+    const opening = own.find(({ type }) => type === 'opened');
+    if (opening && own.every(({ tries }) => tries === 0)) {
+      if (muted) return suppress(own, 'it ended while muted, before anyone was told');
+      if (inPause(opening)) return suppress(own, 'it opened and ended while paused');
     }
-    const news = muted ? placesOf((each) => own(each) && each.type === 'changed' && each.tries === 0) : [];
-    if (news.length > 0) return { action: 'suppress', places: news, why: 'the incident ended while muted' };
+    const news = own.filter(({ type, tries }) => muted && type === 'changed' && tries === 0);
+    if (news.length > 0) return suppress(news, 'the incident ended while muted');
   }
-  const stale = placesOf((each) => each.type === 'reminder' && each.tries === 0 && each !== queue.at(-1));
-  if (stale.length > 0) return { action: 'suppress', places: stale, why: 'a later message says more' };
-  return { action: paused || sendable(queue, isMuted) === 0 ? 'hold' : 'send' };
-}
+  const stale = queue.slice(0, -1).filter(({ type, tries }) => type === 'reminder' && tries === 0);
+  if (stale.length > 0) return suppress(stale, 'a later message says more');
 
-/** How many from the head no mute holds. What was announced is closed, muted or not. */
-export function sendable(queue: Message[], isMuted: (message: Message) => boolean): number {
-  const ended = new Set(queue.filter(({ type }) => type === 'resolved').map(({ incident }) => incident));
-  const held = queue.findIndex((message) => !ended.has(message.incident) && isMuted(message));
-  return held < 0 ? queue.length : held;
+  // What was announced is closed, muted or not.
+  const ended = new Set(endings.map(({ incident }) => incident));
+  const held = queue.findIndex((message) => paused || (!ended.has(message.incident) && isMuted(message)));
+  return { action: 'send', count: held < 0 ? queue.length : held };
 }
 
 /** Records that an attempt has begun, and keeps others off the message until `leaseUntil`. */

@@ -1,5 +1,6 @@
 import type { Labels, Mode, Severity } from './config.ts';
 import { digest } from './hash.ts';
+import { LIMITS } from './limits.ts';
 import type { Evidence, IncidentView } from './payload.ts';
 import type { Owner, Policy } from './policy.ts';
 import type { Resolution } from './series.ts';
@@ -120,7 +121,8 @@ export function applyObservation(
   };
   if ('resolution' in seen) {
     if (!open) return undefined;
-    const { at, resolution, by, evidence, summary } = seen;
+    const { at, resolution, by } = seen;
+    const [evidence, summary] = [bounded(seen.evidence), cut(seen.summary, SUMMARY_LENGTH)];
     const ending = { resolvedAt: Math.max(at, open.firstSeen), resolution, resolvedBy: by, evidence, summary };
     return { incident: { ...open, ...settings, ...moved, ...ending, state: 'resolved' }, transition: 'resolved' };
   }
@@ -134,7 +136,7 @@ export function applyObservation(
     severity: open?.severity === 'critical' ? open.severity : (seen.severity ?? policy.severity),
     observations: (open?.observations ?? 0) + (seen.count ?? 1),
     lastSeen: Math.max(seen.at, open?.lastSeen ?? 0),
-    evidence: seen.evidence,
+    evidence: bounded(seen.evidence),
   };
   if (open?.reason === latest.reason && open.severity === latest.severity) return { incident: { ...open, ...latest } };
   if (open) return { incident: { ...open, ...latest, ...moved }, transition: 'changed' };
@@ -149,11 +151,22 @@ export function applyObservation(
 function wordsFor(policy: Policy, labels: Labels, seen: Trouble): Pick<Incident, 'summary' | 'link'> {
   const values = { ...seen.evidence, name: policy.name };
   const own = policy.summary && !OWN_WORDS.includes(seen.reason) && renderTemplate(policy.summary, labels, values);
-  return {
-    summary: (own || seen.summary).slice(0, SUMMARY_LENGTH).toWellFormed(),
-    link: policy.link && renderTemplate(policy.link, labels, values, encodeURIComponent),
-  };
+  const link = policy.link && renderTemplate(policy.link, labels, values, encodeURIComponent);
+  return { summary: cut(own || seen.summary, SUMMARY_LENGTH), link: whole(link) };
 }
+
+/** A watch can hold six incidents and a transaction eighty messages, so each must stay a fraction of an item. */
+function bounded(evidence: Evidence): Evidence {
+  const { query, link, recipe } = evidence;
+  if ([query, link, recipe].every((text) => text === whole(text))) return evidence;
+  return { ...evidence, query: query && cut(query, LIMITS.textLength), link: whole(link), recipe: whole(recipe) };
+}
+
+const cut = (text: string, length: number): string => text.slice(0, length).toWellFormed();
+
+/** A part of a URL or of a command would do something else. */
+const whole = (text: string | undefined): string | undefined =>
+  text && text.length > LIMITS.textLength ? undefined : text;
 
 export function viewOf(incident: Incident, url: string): IncidentView {
   const { kind } = incident.watch.owner;

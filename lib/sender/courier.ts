@@ -11,8 +11,8 @@ import { ATTEMPT_TIMEOUT, attempt } from './attempt.ts';
 const MARGIN = 4 * SECOND;
 const MARGIN_PER_QUEUE = 20;
 
-/** Each takes two writes, and a transaction holds 100. */
-export const MESSAGES_AT_ONCE = 40;
+/** Each takes up to two writes and a check, and a transaction holds 100. */
+export const MESSAGES_AT_ONCE = 33;
 
 export interface Delivery {
   /** Absent if no request was made, because another sender had the messages. */
@@ -29,8 +29,16 @@ export function waitAfter(outcome: Outcome | undefined): number {
   return Math.min((outcome && 'retryAfter' in outcome && outcome.retryAfter) || 0, LONGEST_WAIT);
 }
 
-/** Claims the leading messages of some queues, sends them as one request, and records what came of it. */
-export async function deliver(runtime: Runtime, destination: string, queues: Queue[]): Promise<Delivery> {
+/**
+ * Claims the leading messages of some queues, sends them as one request, and records what came of it. `onDead` ends
+ * before a message is recorded as dead, so that no crash can leave a loss untold.
+ */
+export async function deliver(
+  runtime: Runtime,
+  destination: string,
+  queues: Queue[],
+  onDead: (messages: Message[]) => Promise<void>,
+): Promise<Delivery> {
   const { store, clock, log } = runtime;
   const size = queues.flat().length;
   const leaseUntil = clock.now() + leaseFor(queues.length);
@@ -57,6 +65,7 @@ export async function deliver(runtime: Runtime, destination: string, queues: Que
   const recorded = claimed.map(async (queue) => {
     const now = clock.now();
     const after = queue.map(({ value }) => conclude(value, { result, status, ...detail }, waitAfter(outcome), now));
+    await onDead(after.filter(({ state }) => state === 'dead'));
     const writes = after.flatMap((message, index) => {
       const before = queue[index] as Stored<Message>;
       return message.state === 'pending' ? store.outbox.put(message, before) : store.outbox.finish(message, before);
@@ -77,20 +86,19 @@ async function claim(
     const value = begin(before.value, { at: clock.now(), digest }, leaseUntil);
     return { value, put: store.outbox.put(value, before) };
   });
-  const own = new Set(queue.map(({ value }) => value.seq));
-  const checks = queue.flatMap(({ value }) => (own.has(value.after ?? 0) ? [] : store.outbox.isHead(value)));
-  const won = await store.commit([...claimed.map(({ put }) => put), ...checks]);
+  const won = await store.commit([...claimed.map(({ put }) => put), ...store.outbox.noneUnseen(queue, queue)]);
   return won ? claimed.map(({ value, put }) => ({ value, item: put.item })) : [];
 }
 
-/** Takes messages out of their queue unsent. Of too many for one transaction, the first and the last go last. */
+/** Takes `messages` out of their queue unsent. Of too many for one transaction, the first and the last go last. */
 export async function withdraw(
   { store, clock }: Runtime,
+  queue: Queue,
   messages: Queue,
   state: 'dead' | 'suppressed',
   why: string,
 ): Promise<Queue> {
   const some = messages.length > MESSAGES_AT_ONCE ? messages.slice(1, MESSAGES_AT_ONCE) : messages;
   const writes = some.flatMap((before) => store.outbox.finish(finish(before.value, state, why, clock.now()), before));
-  return (await store.commit(writes)) ? some : [];
+  return (await store.commit([...writes, ...store.outbox.noneUnseen(some, queue)])) ? some : [];
 }

@@ -1,19 +1,23 @@
 import pMap from 'p-map';
 import type { Channel } from '../channels/channel.ts';
-import { type Circumstances, planQueue, sendable } from '../domain/delivery.ts';
+import { type Circumstances, planQueue } from '../domain/delivery.ts';
 import type { Message } from '../domain/message.ts';
-import { silencer } from '../domain/mute.ts';
+import { type Mute, silencer } from '../domain/mute.ts';
 import { HOUR, SECOND } from '../domain/time.ts';
+import { Cached } from '../runtime/cached.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import type { Queue } from '../store/outbox.ts';
 import { channelOf } from './attempt.ts';
-import { type Delivery, deliver, leaseFor, MESSAGES_AT_ONCE, waitAfter, withdraw } from './courier.ts';
+import { type Delivery, deliver, leaseFor, MESSAGES_AT_ONCE, withdraw } from './courier.ts';
+import { Standing } from './standing.ts';
 
-const AT_ONCE = 128;
+const AT_ONCE = { unlimited: 128, withRate: 4 };
 const DIGEST = { above: 10, most: 1000 };
 /** A service that allows more than this is not worth taking turns for. */
 const PACED_FROM = 100;
 const PAUSE_POLL = 5 * SECOND;
+/** A pass can last as long as its drain, so the mutes that it began with are read again after this. */
+const MUTES_KEPT = 2 * SECOND;
 /** The sender may still have the old configuration when the observer has the new. */
 const UNKNOWN_DESTINATION_GRACE = HOUR;
 
@@ -36,24 +40,25 @@ export class Lane {
   private readonly runtime: Runtime;
   private readonly name: string;
   private readonly pacer: Pacer;
+  private readonly standing: Standing;
+  private readonly mutes: Cached<Mute[]>;
   private readonly inFlight = new Map<string, Promise<void>>();
-  /** Queues that were in flight when the present pass began to read, and so may have changed under it. */
-  private stale = new Set<string>();
   private resumeFrom?: string;
-  private notBefore = 0;
-  private troubled = false;
   private onFree = (): void => {};
 
   constructor(runtime: Runtime, name: string, pacer: Pacer) {
+    const { store, clock, report } = runtime;
     this.runtime = runtime;
     this.name = name;
     this.pacer = pacer;
+    this.standing = new Standing(runtime, name);
+    this.mutes = new Cached(clock, () => store.mutes.after(clock.now(), report));
   }
 
   /** Reads what is waiting and begins what may go. */
   async pass(): Promise<void> {
     const { store, clock, report } = this.runtime;
-    this.stale = new Set(this.inFlight.keys());
+    const busy = new Map(this.inFlight);
     const { queues, next } = await store.outbox.backlog(this.name, report, this.resumeFrom);
     if (!this.resumeFrom) this.waiting.clear();
     this.empty = !this.resumeFrom && queues.length === 0;
@@ -63,162 +68,132 @@ export class Lane {
 
     const channel = channelOf(this.runtime, this.name);
     if (!channel) return this.bury(queues);
-    const [circumstances, state] = await Promise.all([
-      this.circumstances(),
-      store.outbox.state(this.name).catch(report),
-    ]);
-    this.notBefore = state?.value.notBefore ?? 0;
-    this.troubled = state?.value.trouble !== undefined;
+    const [circumstances] = await Promise.all([this.circumstances(0), this.standing.refresh()]);
     if (circumstances.paused) this.pacer.again(clock.now() + PAUSE_POLL);
-
-    const open = (await pMap(queues, (queue) => this.sift(queue, circumstances), { concurrency: AT_ONCE })).filter(
-      (queue) => queue.length > 0,
-    );
+    const open = await pMap(queues, (queue) => this.sift(queue, circumstances), { concurrency: AT_ONCE.unlimited });
     for (const { value } of open.flat()) this.waiting.set(value.id, value);
-    const ready = open.filter((queue) => this.isReady(queue)).sort((a, b) => placeOf(a) - placeOf(b));
+
+    const ready = open.filter((queue) => {
+      // It may have changed under the read. What has been added behind its attempt is looked at when that ends.
+      const attempt = busy.get(nameOf(queue));
+      if (attempt) this.pacer.track(attempt.then(() => this.pacer.again(0)));
+      return !attempt && this.isDue(queue);
+    });
     if (ready.length === 0) return;
-    if ((channel.interval ?? 0) >= PACED_FROM || channel.sendDigest) return this.sendInTurn(channel, ready);
-    return this.sendAll(channel, ready);
+    ready.sort((a, b) => waitingSince(a) - waitingSince(b));
+    const paced = (channel.interval ?? 0) >= PACED_FROM || channel.sendDigest;
+    return paced ? this.sendInTurn(channel, ready) : this.sendAll(channel, ready);
   }
 
-  private async circumstances(): Promise<Circumstances> {
-    const { config, store, clock, killSwitch, report } = this.runtime;
-    const [{ paused, pause }, mutes] = await Promise.all([killSwitch.read(), store.mutes.after(clock.now(), report)]);
+  private async circumstances(mutesKept: number): Promise<Circumstances> {
+    const { config, clock, killSwitch } = this.runtime;
+    const [{ paused, pause, knownUntil }, mutes] = await Promise.all([killSwitch.read(), this.mutes.get(mutesKept)]);
     const isMuted = ({ owner, payload }: Message): boolean =>
       silencer(config, mutes, { owner, labels: payload.data.incident.labels }, clock.now()) !== undefined;
-    return { paused, pause, isMuted };
+    return { paused, pause: pause && { from: pause.from, to: pause.to ?? knownUntil }, isMuted };
   }
 
   /** Suppresses what is no longer worth sending, and returns what no pause or mute holds. */
   private async sift(queue: Queue, circumstances: Circumstances): Promise<Queue> {
-    const messages = queue.map(({ value }) => value);
-    const plan = planQueue(messages, circumstances);
-    if (plan.action !== 'suppress')
-      return plan.action === 'send' ? queue.slice(0, sendable(messages, circumstances.isMuted)) : [];
-    const gone = await withdraw(
-      this.runtime,
-      plan.places.flatMap((place) => queue[place] ?? []),
-      'suppressed',
-      plan.why,
-    );
-    if (gone.length === 0) this.pacer.again(this.runtime.clock.now() + SECOND);
+    const plan = planQueue(valuesOf(queue), circumstances);
+    if (plan.action === 'send') return queue.slice(0, plan.count);
+    const unwanted = queue.filter(({ value }) => plan.messages.includes(value));
+    const gone = this.pacer.isOpen() ? await withdraw(this.runtime, queue, unwanted, 'suppressed', plan.why) : [];
     const left = queue.filter((each) => !gone.includes(each));
-    return gone.length > 0 && left.length > 0 ? this.sift(left, circumstances) : [];
+    if (gone.length > 0) return this.sift(left, circumstances);
+    this.pacer.again(this.runtime.clock.now() + SECOND);
+    return [];
   }
 
-  private isReady([head]: Queue): boolean {
+  /** If it is not, a pass is asked for at the time when it will be. */
+  private isDue([head]: Queue): boolean {
     if (!head) return false;
-    const { queue, notBefore } = head.value;
-    if (this.stale.has(queue)) {
-      // What has been added behind an attempt is looked at when that ends.
-      this.pacer.track(Promise.resolve(this.inFlight.get(queue)).then(() => this.pacer.again(0)));
-      return false;
-    }
-    const from = Math.max(notBefore, this.notBefore);
-    if (from > this.runtime.clock.now()) this.pacer.again(from);
-    return from <= this.runtime.clock.now();
+    const from = Math.max(head.value.notBefore, this.standing.notBefore);
+    const now = this.runtime.clock.now();
+    if (from > now) this.pacer.again(Math.max(head.value.notBefore, this.standing.nextLook()));
+    return from <= now;
   }
 
   /** For machines: every message by itself, queues side by side, each queue in order. */
   private async sendAll(channel: Channel, ready: Queue[]): Promise<void> {
     for (const queue of ready) {
-      while (this.inFlight.size >= (channel.interval ? 4 : AT_ONCE)) {
+      while (this.inFlight.size >= (channel.interval ? AT_ONCE.withRate : AT_ONCE.unlimited)) {
         await new Promise<void>((resolve) => {
           this.onFree = resolve;
         });
       }
       if (!this.pacer.isOpen()) return;
-      const name = queue[0]?.value.queue ?? '';
       const work = this.sendQueue(queue).finally(() => {
-        this.inFlight.delete(name);
+        this.inFlight.delete(nameOf(queue));
         this.onFree();
       });
-      this.inFlight.set(
-        name,
-        work.catch(() => {}),
-      );
+      const ended = work.catch(() => {});
+      this.inFlight.set(nameOf(queue), ended);
       this.pacer.track(work);
     }
   }
 
   private async sendQueue(queue: Queue): Promise<void> {
-    const { clock, killSwitch } = this.runtime;
-    for (const message of queue) {
-      const from = Math.max(message.value.notBefore, this.notBefore);
-      if (from > clock.now()) return this.pacer.again(from);
-      if (!this.pacer.isOpen()) return;
-      if ((await killSwitch.read()).paused) return this.pacer.again(0);
-      const delivery = await deliver(this.runtime, this.name, [[message]]);
-      await this.learn(delivery, 0);
-      if (delivery.messages[0]?.state !== 'delivered') return;
+    for (let rest = queue; this.isDue(rest); rest = rest.slice(1)) {
+      if (!(await this.mayGo([rest]))) return;
+      const { outcome, messages } = await this.send([rest.slice(0, 1)]);
+      await this.standing.learn(outcome);
+      if (messages[0]?.state !== 'delivered') return;
     }
   }
 
   /** For people and for services with a rate: one request at a time, across all senders. */
   private async sendInTurn(channel: Channel, ready: Queue[]): Promise<void> {
-    const { store, clock } = this.runtime;
-    const digest = channel.sendDigest !== undefined && ready.flat().length > DIGEST.above;
-    let room = digest ? DIGEST.most : 1;
+    const count = ready.flat().length;
+    let room = channel.sendDigest && count > DIGEST.above ? DIGEST.most : 1;
     const chosen = ready.flatMap((queue) => {
       const part = queue.slice(0, Math.min(room, MESSAGES_AT_ONCE));
       room -= part.length;
       return part.length > 0 ? [part] : [];
     });
-    if (!this.pacer.isOpen()) return;
-
-    let ours = false;
-    const state = await store.outbox.updateState(this.name, (before) => {
-      ours = (before?.notBefore ?? 0) <= clock.now();
-      return ours ? { ...before, notBefore: clock.now() + leaseFor(chosen.length) } : undefined;
-    });
-    if (!ours) return this.pacer.again(Math.min(state?.notBefore ?? 0, clock.now() + SECOND));
-    const delivery = await deliver(this.runtime, this.name, chosen);
-    await this.learn(delivery, channel.interval ?? 1, state?.notBefore);
-    if (ready.flat().length > delivery.messages.length) this.pacer.again(this.notBefore);
+    const turn = this.pacer.isOpen() ? await this.standing.takeTurn(leaseFor(chosen.length)) : undefined;
+    if (turn === undefined) return this.pacer.again(this.standing.nextLook());
+    let delivery: Delivery = { messages: [] };
+    try {
+      if (await this.mayGo(ready.slice(0, chosen.length))) delivery = await this.send(chosen);
+    } finally {
+      await this.standing.learn(delivery.outcome, channel.interval, turn);
+    }
+    if (count > delivery.messages.length) this.pacer.again(this.standing.notBefore);
   }
 
-  /** Notes what an attempt says of the destination as a whole. `turn` is the hold that we put on it, if any. */
-  private async learn({ outcome, messages }: Delivery, interval: number, turn?: number): Promise<void> {
-    const { store, clock } = this.runtime;
-    const [first] = messages;
-    for (const message of messages) {
+  /** Whether there is still time for a request, and no pause or mute has begun since the queues were sifted. */
+  private async mayGo(queues: Queue[]): Promise<boolean> {
+    const circumstances = await this.circumstances(MUTES_KEPT);
+    const plans = queues.map((queue) => planQueue(valuesOf(queue), circumstances));
+    if (plans.every((plan) => plan.action === 'send' && plan.count > 0)) return this.pacer.isOpen();
+    this.pacer.again(0);
+    return false;
+  }
+
+  private async send(queues: Queue[]): Promise<Delivery> {
+    const delivery = await deliver(this.runtime, this.name, queues, (dead) => this.standing.noteLosses(dead));
+    for (const message of delivery.messages) {
       if (message.state === 'pending') this.waiting.set(message.id, message);
       else this.waiting.delete(message.id);
     }
-    if (first?.state === 'pending') this.pacer.again(first.notBefore);
-    else if (first?.state !== 'delivered') this.pacer.again(first ? 0 : clock.now() + SECOND);
-
-    const wait = Math.max(waitAfter(outcome), interval);
-    // A message about a failing destination must not make another one fail, or two could take turns for ever.
-    const lost = messages.filter(({ state, owner }) => state === 'dead' && owner.kind !== 'destination');
-    const recovered = outcome?.result === 'delivered' && this.troubled;
-    if (wait === 0 && lost.length === 0 && !recovered) return;
-    const notBefore = clock.now() + wait;
-    this.notBefore = wait > 0 ? Math.max(notBefore, turn ? 0 : this.notBefore) : this.notBefore;
-    this.troubled = lost.length > 0 || (this.troubled && !recovered);
-    await store.outbox.updateState(this.name, (state = {}) => {
-      const stuck = [...lost.map(({ id }) => id), ...(state.trouble?.stuck ?? [])].slice(0, 20);
-      const loss = lost[0] && { error: lost[0].why ?? '', stuck, total: lost.length + (state.trouble?.total ?? 0) };
-      const held = state.notBefore === turn ? 0 : (state.notBefore ?? 0);
-      return {
-        ...state,
-        notBefore: Math.max(notBefore, held),
-        trouble: loss ?? (recovered ? undefined : state.trouble),
-      };
-    });
+    const [first] = delivery.messages;
+    if (!first) this.pacer.again(this.runtime.clock.now() + SECOND);
+    else if (first.state !== 'delivered') this.pacer.again(first.state === 'pending' ? first.notBefore : 0);
+    return delivery;
   }
 
   /** The messages of a destination that has left the configuration are kept as dead, in case it comes back. */
   private async bury(queues: Queue[]): Promise<void> {
-    const old = queues.filter((queue) =>
-      queue.every(({ value }) => value.createdAt + UNKNOWN_DESTINATION_GRACE < this.runtime.clock.now()),
-    );
+    const before = this.runtime.clock.now() - UNKNOWN_DESTINATION_GRACE;
+    const old = queues.filter((queue) => queue.every(({ value }) => value.createdAt < before));
     const why = 'its destination is no longer in the configuration';
-    await pMap(old, (queue) => withdraw(this.runtime, queue, 'dead', why), { concurrency: AT_ONCE });
+    const bury = async (queue: Queue): Promise<unknown> =>
+      this.pacer.isOpen() && withdraw(this.runtime, queue, queue, 'dead', why);
+    await pMap(old, bury, { concurrency: AT_ONCE.unlimited });
   }
 }
 
-/** Longest waiting first. */
-function placeOf([head]: Queue): number {
-  return Math.max(head?.value.notBefore ?? 0, head?.value.createdAt ?? 0);
-}
+const valuesOf = (queue: Queue): Message[] => queue.map(({ value }) => value);
+const nameOf = ([head]: Queue): string => head?.value.queue ?? '';
+const waitingSince = ([head]: Queue): number => Math.max(head?.value.notBefore ?? 0, head?.value.createdAt ?? 0);

@@ -17,7 +17,7 @@ interface Contents {
   /** The names that rules and jobs have had, where those differ from their keys. */
   names: { rules: Record<string, string>; jobs: Record<string, string> };
   /** The kill switch as last seen, and its latest pause. */
-  switch: { paused: boolean; pause?: { from: number; to?: number } };
+  switch: { paused: boolean; changedAt?: number; seenAt?: number; pause?: { from: number; to?: number } };
   /** The latest times in which check-ins could not be taken. `ongoing` is about the last. */
   sight: { outages: Outage[]; ongoing?: boolean; reachedAt?: number };
   /** Every destination that may have waiting messages. */

@@ -10,11 +10,23 @@ import { type Item, type Key, type Page, readRange, sortable, startingWith, type
  * reads follows what is waiting, not what has ever been sent.
  */
 
+export interface Trouble {
+  error: string;
+  stuck: string[];
+  total: number;
+}
+
 export interface DestinationState {
   /** No request before this: the service's rate, or its `Retry-After`. */
   notBefore?: number;
+  /** The end of the latest hold that a sender put on it for one request. */
+  turn?: number;
   /** Set when it is found failing, and cleared by a delivery. */
-  trouble?: { error: string; stuck: string[]; total: number };
+  trouble?: Trouble;
+  /** The stuck message that showed the trouble. */
+  witness?: Pick<Message, 'queue' | 'seq'>;
+  /** A loss that has no incident yet. A delivery does not clear it. */
+  unreported?: Trouble;
 }
 
 /** One subject's waiting messages, oldest first. */
@@ -88,9 +100,18 @@ export class Outbox {
     return MESSAGE.put(waitingKey(message), message, before);
   }
 
-  /** Holds only if the message that was written together with this one, and before it, has gone. */
-  isHead(message: Message): Write[] {
-    return message.after ? [{ kind: 'check', item: waitingKey({ ...message, seq: message.after }), expect: null }] : [];
+  /** Holds only if `read` missed no waiting message that was written together with one of these, and before it. */
+  noneUnseen(messages: Queue, read: Queue): Write[] {
+    const seen = new Set(read.map(({ value }) => value.seq));
+    return messages.flatMap(({ value }) =>
+      value.after && !seen.has(value.after)
+        ? { kind: 'check', item: waitingKey({ ...value, seq: value.after }), expect: null }
+        : [],
+    );
+  }
+
+  async wasDelivered(place: Place): Promise<boolean> {
+    return (await MESSAGE.get(this.table, receiptKey(place)))?.value.state === 'delivered';
   }
 
   /** Moves a message that is no longer `pending` out of its queue. A dead one is kept for good. */

@@ -94,11 +94,15 @@ export function checkDeliveries(world): void {
     }
     checkAnnounced(world, incident);
   }
-  for (const name of DESTINATIONS) {
-    const requests = [...ledger.messages.values()].filter(({ destination }) => destination === name);
-    const mended = requests.length > 0 && requests.every(({ state }) => state === 'delivered');
-    const open = ledger.about(`${name} destination_failing`).some(({ state }) => state === 'open');
+  for (const name of DESTINATIONS.filter((each) => !ledger.damaged.has(`destination#${each} state`))) {
+    const own = [...ledger.messages.values()].filter(({ destination }) => destination === name);
+    const episodes = ledger.about(`${name} destination_failing`);
+    const outcomes = own.flatMap(({ requests }) => requests.map(({ outcome }) => outcome?.result));
+    const mended = own.every(({ state }) => state === 'delivered') && !outcomes.includes('rejected');
+    const open = episodes.some(({ state }) => state === 'open');
     timeline.check(5, !(mended && open), `${name} is said to be failing, and has had all its messages`);
+    const lost = own.some(({ state, incident }) => state === 'dead' && incident.about !== 'destination_failing');
+    timeline.check(5, !lost || episodes.length > 0, `a message to ${name} was given up, and nobody was told`);
   }
 }
 
@@ -116,16 +120,15 @@ function maySuppress(world, message): boolean {
   if (type === 'reminder') return world.ledger.queueOf(message).at(-1) !== message;
   const own = incident.messages.filter((other) => other.destination === destination);
   const paused = ({ text }) => during(world.scenario.pause, Date.parse(JSON.parse(text).timestamp), 2 * SKEW);
-  const unreadable = during(world.scenario.switchUnreadable, finishedAt, COMMIT_TAKES) && world.scenario.pause;
-  const excused = own.every(paused) || unreadable || wasMuted(world, incident, finishedAt, finishedAt);
+  const excused = own.every(paused) || wasMuted(world, incident, finishedAt, finishedAt);
   return incident.state === 'resolved' && excused;
 }
 
 /** Only a pause that a sender saw can be acted on. */
-function mustSuppress({ scenario: { pause, switchUnreadable }, ledger }, { incident, destination, requests }): boolean {
+function mustSuppress({ scenario: { pause }, ledger }, { incident, destination, requests }): boolean {
   const own = incident.messages.filter((other) => other.destination === destination);
   const inside = ({ at }) => during(pause, at) && at > pause.from + COMMIT_TAKES && at < pause.to - 2 * STALL;
-  const seen = ledger.switches.some(({ paused, at }) => paused && at < pause.to) && !switchUnreadable;
+  const seen = ledger.switches.some(({ paused, at }) => paused && at < pause.to) && !ledger.damaged.has('self switch');
   return seen && requests.length > 0 && incident.state === 'resolved' && own.every(inside);
 }
 

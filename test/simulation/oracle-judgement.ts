@@ -48,7 +48,7 @@ export function checkJudgements(world): void {
     else checkRule(world, owner);
   }
   for (const [name, { owner }] of ledger.damaged) {
-    const isRead = !releases.some(({ removed }) => removed.includes(owner));
+    const isRead = owner && !releases.some(({ removed }) => removed.includes(owner));
     timeline.check(8, !isRead || logs.some((line) => line.includes(name)), `${name} is damaged, and nobody said so`);
   }
 
@@ -66,7 +66,7 @@ export function checkJudgements(world): void {
 }
 
 /** No false page and no false all-clear: each transition rests on something that happened. */
-function checkEvidence({ timeline, scenario, checkIns, resolves }, incident, transition): void {
+function checkEvidence({ timeline, scenario, checkIns, resolves }, incident, transition) {
   const { id, owner, label, about } = incident;
   const { type, resolution, reason, window, evidence, release, late, at } = transition;
   const rule = scenario.rules.find(({ name }) => name === owner);

@@ -55,7 +55,7 @@ export function drawScenario(random: Random) {
     end,
     rules,
     jobs,
-    roughness: random.pick([0.5, 1, 2, 3]),
+    roughness: random.pick([1, 2, 3, 4]),
     /** The longest that an ordinary call takes. Slow calls make more things overlap. */
     latency: random.pick([20, 200, 600]),
     /** As in `serve`, where invocations overlap within one process. */
@@ -101,7 +101,8 @@ function drawRule(random: Random, name: string, storm: number, end: number) {
   const letters = { threshold: 'hhhbbcn', failures: 'hhhbbcni', expression: 'hb' }[kind];
   const blank = kind !== 'expression' && random.chance(0.25) ? random.between(1, storm) : Number.POSITIVE_INFINITY;
   const blankFor = random.pick([2, 3, end]);
-  const series = ['a', 'b'].slice(0, random.between(1, 2)).map((label) => {
+  // A few rules are wide enough to make a digest.
+  const series = [...'abcdefgh'].slice(0, random.chance(0.04) ? 8 : random.between(1, 2)).map((label) => {
     const fate = random.pick(kind === 'expression' ? 'hb' : 'hhbbn');
     let windows = random.pick('hb');
     for (let at = 1; at <= end + 1; at++) {

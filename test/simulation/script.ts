@@ -16,7 +16,7 @@ export function script(world: World): void {
   if (scenario.pause) timeline.at(scenario.pause.from, () => timeline.count('kill switch'));
 }
 
-function schedule(world: World): void {
+function schedule(world: World) {
   const { timeline, scenario } = world;
   const { random, now } = timeline;
   if (during(scenario.downtime, now)) return timeline.count('downtime');
@@ -110,12 +110,11 @@ async function act(world: World, kind: string): Promise<void> {
     }
     return;
   }
-  const item = timeline.random.pick(
-    sound.filter(({ pk, sk }) => /#series:|^watch#runs/.test(sk) || pk.startsWith('outbox#')),
-  );
+  const damageable = /#series:| watch#runs|^outbox#|^destination#|^self switch/;
+  const item = timeline.random.pick(sound.filter((each) => damageable.test(name(each))));
   if (!item) return;
   timeline.count('damaged record');
   const { owner, id, destination } = bodyOf(item);
-  ledger.damaged.set(name(item), destination ? { message: `${destination} ${id}` } : { owner: owner.key });
-  await rewrite(item, { body: timeline.random.pick(['{"cut off', '{}']) });
+  ledger.damaged.set(name(item), destination ? { message: `${destination} ${id}` } : { owner: owner?.key });
+  await rewrite(item, { body: timeline.random.pick(['{"cut off', '7']) });
 }

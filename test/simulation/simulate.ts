@@ -54,9 +54,11 @@ async function play(world: World): Promise<void> {
     const failing = [...ledger.incidents.values()].some(
       ({ about, state }) => about === 'destination_failing' && state === 'open',
     );
+    // A destination's health is judged at the sweep after its last message.
+    const owedBefore = [...ledger.messages.values()].some(isOwed);
     timeline.after(0, () => world.sweep());
     await timeline.runUntil(timeline.now + MINUTE);
-    owed = [...ledger.messages.values()].some(isOwed) || (failing && sweeps < 2);
+    owed = [...ledger.messages.values()].some(isOwed) || owedBefore || (failing && sweeps < 2);
   }
   checkDeliveries(world);
   if (timeline.violation) throw timeline.violation;
