@@ -45,12 +45,7 @@ async function node(script, args, input = '') {
 function cdk(which, ...args) {
   const [app, context] = APPS[which];
   const flags = Object.entries(context).flatMap(([key, value]) => ['-c', `${key}=${value}`]);
-  return node('node_modules/aws-cdk/bin/cdk', [
-    ...args,
-    '--app',
-    `"${process.execPath}" "${join(ROOT, app)}"`,
-    ...flags,
-  ]);
+  return node('node_modules/aws-cdk/bin/cdk', [...args, '--app', `node "${join(ROOT, app)}"`, ...flags]);
 }
 
 /** What undoes each step that was begun, the last step first. */
