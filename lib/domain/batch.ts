@@ -128,6 +128,13 @@ function refuseCrowdedWindows(batch: Batch, rule: Rule): void {
   }
 }
 
+export const isFault = (reply: Batch | Fault): reply is Fault => 'message' in reply;
+
+/** Why the last window asked for is no evidence, if it is not. */
+export function faultInLast(reply: Batch | Fault): Fault | undefined {
+  return isFault(reply) ? reply : reply.faults.get(reply.length - 1);
+}
+
 /** The batch up to its last window that is evidence. The faulty ones after it are asked for again. */
 export function usablePart(batch: Batch): Batch {
   let { length } = batch;

@@ -20,9 +20,9 @@ export function lasting(rule: Rule, cursor: Cursor | undefined): Failing | undef
   return cursor?.failing && cursor.failing.ticks >= rule.errorAfter ? cursor.failing : undefined;
 }
 
-/** `rules` are all those of one provider. */
-export function diagnose(rules: Rule[], cursorOf: (rule: Rule) => Cursor | undefined): Diagnosis {
-  let [answeredAt, heardAt] = [0, 0];
+/** `rules` are all those of one provider. `probedAt` is when it served a read that no cursor shows. */
+export function diagnose(rules: Rule[], cursorOf: (rule: Rule) => Cursor | undefined, probedAt = 0): Diagnosis {
+  let [answeredAt, heardAt] = [probedAt, 0];
   const alike = new Map<string, number>();
   const kindOf = ({ kind, message }: Failing): string => (kind === 'query' ? `query ${message}` : kind);
   const failures = rules.flatMap((rule) => {

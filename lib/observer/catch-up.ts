@@ -1,4 +1,4 @@
-import { type Batch, type Fault, usablePart } from '../domain/batch.ts';
+import { type Batch, type Fault, faultInLast, isFault, usablePart } from '../domain/batch.ts';
 import type { Rule } from '../domain/config.ts';
 import {
   answered,
@@ -32,18 +32,13 @@ export interface Errand {
   hasTime(): boolean;
 }
 
-const isFault = (reply: Batch | Fault): reply is Fault => 'message' in reply;
-
 /**
  * Asks for every window since the cursor, oldest first. A rule is failing only while its newest window cannot be read,
  * and its cursor then waits. Otherwise a stretch that fails is halved until what cannot be had is found: that is a gap.
  */
 export async function catchUp({ rule, now, tick, read, apply, hasTime }: Errand, start: Cursor): Promise<Cursor> {
   const latest = latestWindow(rule, now);
-  const faultInNewest = async (): Promise<Fault | undefined> => {
-    const reply = await read(latest, latest);
-    return isFault(reply) ? reply : reply.faults.get(0);
-  };
+  const faultInNewest = (): Promise<Fault | undefined> => read(latest, latest).then(faultInLast);
   // A struggling provider is not asked for the whole backlog each tick.
   const still = start.failing && (await faultInNewest());
   if (still) return failed(rule, start, still, tick);
@@ -73,7 +68,7 @@ export async function catchUp({ rule, now, tick, read, apply, hasTime }: Errand,
       const usable = usablePart(markForgotten(cursor, reply));
       if (usable.length > 0) cursor = await apply(cursor, usable, last < latest);
       barren &&= cursor.window < next;
-      const inLast = reply.faults.get(reply.length - 1);
+      const inLast = faultInLast(reply);
       const fault = inLast && last < latest ? await faultInNewest() : inLast;
       if (fault) return failed(rule, cursor, fault, tick);
       if (last === latest) return answered(cursor, tick);

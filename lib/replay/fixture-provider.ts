@@ -2,7 +2,14 @@ import * as z from 'zod';
 import type { Entry } from '../config/fixture.ts';
 import type { Config, Rule } from '../domain/config.ts';
 import { groupBy } from '../domain/group.ts';
-import type { Provider, ReadRequest, Reply, Series } from '../providers/provider.ts';
+import {
+  type Provider,
+  ProviderError,
+  type ReadRequest,
+  type Reply,
+  type Series,
+  type Source,
+} from '../providers/provider.ts';
 
 const TYPE = 'fixture';
 
@@ -22,7 +29,7 @@ export function readingFromFixture(config: Config): Config {
 export function fixtureProvider(timeline: Entry[]): Provider {
   const windows = groupBy(timeline, (entry) => ('rule' in entry ? `${entry.rule} ${entry.at}` : ''));
 
-  async function read({ query, field, first, last, step }: ReadRequest): Promise<Reply> {
+  function replyTo({ query, field, first, last, step }: ReadRequest): Reply {
     const series = new Map<string, Series>();
     const faults: NonNullable<Reply['faults']> = [];
     for (let end = first, index = 0; end <= last; end += step, index++) {
@@ -39,11 +46,35 @@ export function fixtureProvider(timeline: Entry[]): Provider {
     }
     return { series: [...series.values()], faults };
   }
+
+  /**
+   * A timeline says nothing of the time between a rule's windows. A rule that is asked again while another is failing
+   * shares that outage if its own next window does.
+   */
+  function connect(): Source {
+    const firstAsked = new Map<unknown, { last: number; now: number }>();
+    let downAt: number | undefined;
+    const outageIn = (query: unknown, end: number): Entry | undefined =>
+      windows.get(`${query} ${end}`)?.find((entry) => entry.kind === 'fault' && entry.fault === 'unavailable');
+    return {
+      async read(request) {
+        const { query, last, step, now } = request;
+        const asked = firstAsked.get(query);
+        if (asked?.last !== last) firstAsked.set(query, { last, now });
+        const again = asked?.last === last && asked.now < now;
+        if (outageIn(query, last)) downAt = now;
+        else if (again && downAt === now && outageIn(query, last + step))
+          throw new ProviderError('unavailable', 'down');
+        return replyTo(request);
+      },
+      explain: () => ({}),
+    };
+  }
   return {
     type: TYPE,
     schema: z.object({}),
     settle: 0,
     concurrency: 1,
-    connect: () => ({ read, explain: () => ({}) }),
+    connect,
   };
 }

@@ -43,6 +43,26 @@ describe('one cause pages once', () => {
     expect((await world.incidents()).map(({ rule, reason }) => [rule, reason])).toEqual([['slow', 'query_error']]);
   });
 
+  test.each([1, 16])('so does one whose neighbours are not due for an hour, in %s shards', async (shards) => {
+    const world = await quickWorld({ rules: { lag, hourly: { ...lag, window: '1h' } } });
+    world.sample(0, { value: 0 });
+    for (let minute = 0; minute <= 12; minute++) {
+      // The provider's one bad minute changes nothing either.
+      failing(world, 500, (_first, _last, { url }) => minute === 8 || (minute > 0 && url.endsWith('step=60')));
+      for (let shard = 0; shard < shards; shard++) await world.at(minute).tick({ shard, shards });
+    }
+    expect(await history(world)).toEqual(['query_error 3-']);
+  });
+
+  test("an outage that outlasts a broken query's error is the provider's", async () => {
+    const world = await quickWorld({ rules });
+    world.provider = refuse(400);
+    await world.run(1, 5);
+    world.provider = refuse(503);
+    await world.run(6, 9);
+    expect(await history(world)).toEqual(['query_error 3-', 'provider_down 8-']);
+  });
+
   test("a candidate's failure is covered by its provider's", async () => {
     const world = await quickWorld({ rules: { lag: { ...lag, candidate: { version: 2, above: 5 } } } });
     world.provider = refuse(503);
