@@ -70,7 +70,7 @@ export const observerSchema = z.strictObject({
 export const expectedSchema = z
   .strictObject({
     at: instant.describe('The tick or check-in that made it.'),
-    type: z.enum(['opened', 'changed', 'resolved', 'reminder']).describe('The transition.'),
+    type: z.enum(['opened', 'changed', 'resolved']).describe('The transition.'),
     rule: z.string().describe("The rule's name."),
     job: z.string().describe("The job's name."),
     provider: z.string().describe("The provider's name."),

@@ -4,7 +4,8 @@ import { join } from 'node:path';
 import type * as z from 'zod';
 import type { Config, Labels, Rule } from '../domain/config.ts';
 import { InputError } from '../domain/errors.ts';
-import { floorTo, formatDuration, iso } from '../domain/time.ts';
+import { LIMITS } from '../domain/limits.ts';
+import { DAY, floorTo, formatDuration, iso } from '../domain/time.ts';
 import type { FaultKind } from '../providers/provider.ts';
 import {
   checkInSchema,
@@ -56,6 +57,9 @@ export async function loadFixture(file: string): Promise<Fixture> {
   const { start = Number.NaN, until = Number.NaN } = readFields(fixtureSchema, root);
   need(fixtureSchema, root, 'config');
   if (until < start) root.at('until').error('must not be before start');
+  if (until - start > LIMITS.fixtureDays * DAY) {
+    root.at('until').error(`is past the limit of ${LIMITS.fixtureDays} days after start; check the year`);
+  }
   const config = await configOf(root.at('config'));
   const checkNamed = nameChecker(config);
 

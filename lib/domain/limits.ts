@@ -30,6 +30,8 @@ export const LIMITS = {
   providerErrorCharacters: 300,
   /** `fire_after`, `within`, `recover_after` and `no_data_after`. */
   countedWindows: 10_080,
+  /** From a fixture's `start` to its `until`. */
+  fixtureDays: 400,
   checkInBytes: 5 * MIB,
   /** How much of a check-in's body is kept as the run's log. */
   logBytes: 10_000,

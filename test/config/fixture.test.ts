@@ -119,3 +119,8 @@ test('lists the YAML files directly in a folder, and files that are named', asyn
   );
   await expect(listFixtures(paths('gone'))).rejects.toThrow('no such fixture file or folder');
 });
+
+test('refuses a span that only a mistyped year would give', async () => {
+  const text = `config: ../tocsin.yaml\n${SPAN.replace('until: 2027', 'until: 2072')}`;
+  await expect(loadText(text)).rejects.toThrow(/:3: until: is past the limit of 400 days/);
+});

@@ -22,6 +22,7 @@ const ROWS = {
   textLength: ['Characters in a `summary`, `link` or `runbook`', CHECK],
   queryLength: ['Characters in a query', CHECK],
   countedWindows: ['`fire_after`, `within`, `recover_after`, `no_data_after`', CHECK],
+  fixtureDays: ['Days that a fixture spans', '`tocsin test` refuses the file'],
   seriesPerRule: ['Series of one rule: the most that `max_series` can be', QUERY],
   labelCharacters: ["Characters in all of a series' labels", QUERY],
   replyBytes: ["A provider's or feed's reply, after decompression", QUERY],
