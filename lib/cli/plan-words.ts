@@ -36,7 +36,9 @@ export function wordsOf(plan: Plan): string {
       ? [`Into shadow, and silent but for the end of what was announced: ${namesOf(shadow)}.`]
       : []),
   ];
-  const byWeight = incidents.toSorted((a, b) => b.messages.length - a.messages.length);
+  const byWeight = incidents.toSorted(
+    (a, b) => b.messages.length - a.messages.length || subjectOf(a).localeCompare(subjectOf(b), 'en'),
+  );
   return [
     `### Tocsin plan for ${code(deployment)}`,
     '',
@@ -85,9 +87,14 @@ const EFFECTS: Record<Affected['effect'], string> = {
   foreseen: 'is open under the candidate only. If the trouble lasts, **expect a page**.',
 };
 
-function incidentWords({ id, name, labels, reason, effect, messages }: Affected): string {
+function subjectOf({ name, labels }: Affected): string {
+  return `${name} ${labelsText(labels)}`;
+}
+
+function incidentWords(incident: Affected): string {
+  const { id, reason, effect, messages } = incident;
   const told = messages.length > 0 ? ` ${namesOf(messages.map(({ destination }) => destination))} would be told.` : '';
-  return `${code(`${name} ${labelsText(labels)}`)} (${code(reason)}, ${code(id)}) ${EFFECTS[effect]}${told}`;
+  return `${code(subjectOf(incident))} (${code(reason)}, ${code(id)}) ${EFFECTS[effect]}${told}`;
 }
 
 /** Those that change alike, as a job's tenants do, share an item. */

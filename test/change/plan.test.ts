@@ -113,49 +113,42 @@ test('the words say what to check, who is told and what changes', async () => {
   const settings = { rules, jobs: { copy: SYNC } };
   const { status, stdout } = await (await projectOf(world, settings)).run(['plan', '--strict']);
   expect(status).toBe(1);
-  expect(
-    stdout
-      .replace(/inc_\w+/g, 'ID')
-      .split('\n')
-      .sort(),
-  ).toMatchInlineSnapshot(`
-    [
-      "",
-      "",
-      "",
-      "",
-      "",
-      "",
-      "",
-      "",
-      "",
-      "",
-      "  - \`above\`: \`10\` → \`15\`",
-      "  - \`mode\`: \`shadow\` → \`live\`",
-      "  - \`notify\`: \`[ops, chat]\` → \`[ops]\`",
-      "  - \`summary\`: none → \`\` @all \`x\` # loud \`\`",
-      "### Tocsin plan for \`test\`",
-      "**Changes**",
-      "**Check before deploying**",
-      "**Open incidents**",
-      "**Who can page**",
-      "- Add job \`copy\`",
-      "- Change deployment \`test\`",
-      "- Change rule \`lag\`",
-      "- Change rule \`trial\`",
-      "- Live from this deploy on: \`trial\` and \`copy\`.",
-      "- Remove destination \`chat\`",
-      "- Remove job \`sync\`",
-      "- The destination \`chat\` would be removed before it has heard the end of everything (open incidents: 3, waiting messages: 0). Take it out of \`notify\` first, and remove it later.",
-      "- The job \`copy\` looks like \`sync\` under a new name. Add \`renamed_from: sync\`, or its incidents close as removed and page again.",
-      "- The rule \`lag\` changed without a new version: it is still \`1\`. Raise \`version\`, so that messages say which settings decided.",
-      "- \`lag region=ap\` (\`no_data\`, \`ID\`) stays open under the same id, until the new settings find it recovered.",
-      "- \`lag region=eu\` (\`breach\`, \`ID\`) stays open under the same id, until the new settings find it recovered.",
-      "- \`sync\` (\`failed\`, \`ID\`) would close as **removed**, not as recovered. \`ops\` would be told.",
-      "- \`trial region=ap\` (\`no_data\`, \`ID\`) would be **announced**. \`ops\` would be told.",
-      "- \`trial region=eu\` (\`breach\`, \`ID\`) would be **announced**. \`ops\` would be told.",
-      "1 to add, 3 to change, 2 to remove. The deploy itself would send **3 messages**, to \`ops\`.",
-    ]
+  expect(stdout.replace(/inc_\w+/g, 'ID')).toMatchInlineSnapshot(`
+    "### Tocsin plan for \`test\`
+
+    1 to add, 3 to change, 2 to remove. The deploy itself would send **3 messages**, to \`ops\`.
+
+    **Check before deploying**
+
+    - The rule \`lag\` changed without a new version: it is still \`1\`. Raise \`version\`, so that messages say which settings decided.
+    - The job \`copy\` looks like \`sync\` under a new name. Add \`renamed_from: sync\`, or its incidents close as removed and page again.
+    - The destination \`chat\` would be removed before it has heard the end of everything (open incidents: 3, waiting messages: 0). Take it out of \`notify\` first, and remove it later.
+
+    **Who can page**
+
+    - Live from this deploy on: \`trial\` and \`copy\`.
+
+    **Open incidents**
+
+    - \`sync\` (\`failed\`, \`ID\`) would close as **removed**, not as recovered. \`ops\` would be told.
+    - \`trial region=ap\` (\`no_data\`, \`ID\`) would be **announced**. \`ops\` would be told.
+    - \`trial region=eu\` (\`breach\`, \`ID\`) would be **announced**. \`ops\` would be told.
+    - \`lag region=ap\` (\`no_data\`, \`ID\`) stays open under the same id, until the new settings find it recovered.
+    - \`lag region=eu\` (\`breach\`, \`ID\`) stays open under the same id, until the new settings find it recovered.
+
+    **Changes**
+
+    - Change deployment \`test\`
+      - \`notify\`: \`[ops, chat]\` → \`[ops]\`
+    - Change rule \`lag\`
+      - \`above\`: \`10\` → \`15\`
+      - \`summary\`: none → \`\` @all \`x\` # loud \`\`
+    - Change rule \`trial\`
+      - \`mode\`: \`shadow\` → \`live\`
+    - Add job \`copy\`
+    - Remove job \`sync\`
+    - Remove destination \`chat\`
+    "
   `);
   expect(wordsOf(await planFor(world, { name: 'other' }))).toContain(
     'The file is for `other`, but this deployment is `test`',
