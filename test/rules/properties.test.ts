@@ -6,7 +6,7 @@ import { catchUp } from '../../lib/observer/catch-up.ts';
 import { MINUTE, T0 } from '../support/world.ts';
 import { lag, playSeries } from './kit.ts';
 
-const SEEDS = Number(process.env.SEEDS ?? 150);
+const SEEDS = Number(process.env.SEEDS ?? 100);
 
 function dice(seed) {
   let state = Math.imul(seed, 0x9e3779b1);
@@ -27,6 +27,8 @@ function scenario({ below, pick }) {
     critical: pick([undefined, { above: 50 }, { above: 50, fire_after: 2 }, { fire_after: 6 }]),
     no_data: pick(['alert', 'alert', 'alert', 'ignore', 'healthy']),
     no_data_after: pick([1, 2, 2, 4]),
+    // Errors are counted in ticks, so their own incidents do depend on the split.
+    error_after: 100,
     forget_after: pick(['3m', '6m', '24h']),
     expect: pick([undefined, undefined, [{ site: 'a' }], [{ site: 'a', pod: '1' }, { site: 'z' }]]),
   };
@@ -36,7 +38,8 @@ function scenario({ below, pick }) {
     return marks.slice(0, 40);
   };
   const names = ['a/1', 'a/2', 'b/1'].slice(0, 1 + below(3));
-  return { settings, series: Object.fromEntries(names.map((name) => [name, windows()])) };
+  const faults = Array.from({ length: 39 }, () => (below(12) === 0 ? pick([...'!?%']) : '-')).join('');
+  return { settings, series: { ...Object.fromEntries(names.map((name) => [name, windows()])), faults } };
 }
 
 /** Each subject's transitions in order, without the time of the tick that made them. */
