@@ -32,6 +32,9 @@ export const LIMITS = {
   countedWindows: 10_080,
   /** From a fixture's `start` to its `until`. */
   fixtureDays: 400,
+  backtestWindows: 1_000_000,
+  /** Combinations of the values given to `--set`. */
+  backtestSettings: 64,
   checkInBytes: 5 * MIB,
   /** How much of a check-in's body is kept as the run's log. */
   logBytes: 10_000,

@@ -23,6 +23,8 @@ const ROWS = {
   queryLength: ['Characters in a query', CHECK],
   countedWindows: ['`fire_after`, `within`, `recover_after`, `no_data_after`', CHECK],
   fixtureDays: ['Days that a fixture spans', '`tocsin test` refuses the file'],
+  backtestWindows: ['Windows of one backtest', '`tocsin backtest` refuses'],
+  backtestSettings: ['Combinations of `--set`', '`tocsin backtest` refuses'],
   seriesPerRule: ['Series of one rule: the most that `max_series` can be', QUERY],
   labelCharacters: ["Characters in all of a series' labels", QUERY],
   replyBytes: ["A provider's or feed's reply, after decompression", QUERY],
