@@ -58,6 +58,8 @@ function buildCommandsAndConstructs() {
     // All in one folder, so that any of them finds handlers/ beside itself.
     chunkNames: '[name]-[hash]',
     external: Object.keys(peerDependencies),
+    // The SDK warns that its later releases will need a newer Node, which does not concern the one that is bundled.
+    define: { 'process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED': '"true"' },
     minifyWhitespace: true,
     minifySyntax: true,
     lineLimit: 160,

@@ -1,6 +1,5 @@
-import type { SecretRef } from '../domain/config.ts';
 import type { Grant } from '../io/aws.ts';
-import { secretRef } from '../io/settings.ts';
+import { secretsOf } from '../runtime/secrets.ts';
 import type { Release } from './release.ts';
 
 export type HandlerName = 'observer' | 'sender' | 'api';
@@ -16,21 +15,21 @@ export function accessOf(handler: HandlerName, { config, adapters }: Release): A
   const providers = Object.values(config.providers);
   const destinations = Object.values(config.destinations);
 
-  const { parameters, settings, grants } = {
+  const used = secretsOf(config);
+  const { parameters, secrets, grants } = {
     observer: {
       parameters: ['keys'],
-      settings: [providers, config.feeds, config.heartbeat],
+      secrets: used.observer,
       grants: providers.flatMap(({ type, settings }) => adapters.providers.get(type)?.grants?.(settings) ?? []),
     },
     sender: {
       parameters: ['keys', 'notifications'],
-      settings: destinations,
+      secrets: used.sender,
       grants: destinations.flatMap(({ type, settings }) => adapters.channels.get(type)?.grants?.(settings) ?? []),
     },
-    api: { parameters: ['keys', 'notifications'], settings: [], grants: [] },
+    api: { parameters: ['keys', 'notifications'], secrets: [], grants: [] },
   }[handler];
 
-  const secrets = secretsIn(settings).map(({ secret }) => secret);
   const named = secrets.filter((secret) => !secret.startsWith('arn:')).map((secret) => `secrets/${secret}`);
   return [
     { actions: ['ssm:GetParameter'], resources: [...parameters, ...named].map(parameter) },
@@ -43,12 +42,6 @@ export function accessOf(handler: HandlerName, { config, adapters }: Release): A
     ...secretsManagerAccess(secrets.filter((secret) => secret.startsWith('arn:'))),
     ...grants,
   ];
-}
-
-export function secretsIn(value: unknown): SecretRef[] {
-  if (typeof value !== 'object' || value === null) return [];
-  const reference = 'secret' in value && secretRef.safeParse(value).data;
-  return reference ? [reference] : Object.values(value).flatMap(secretsIn);
 }
 
 function secretsManagerAccess(arns: string[]): Access[] {

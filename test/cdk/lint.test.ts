@@ -10,11 +10,13 @@ import { lacks, tool } from '../support/tools.ts';
 import { ACCOUNT, assemble, FULL, newStack, ROOT, resolve, run, SMALL, synth } from './support.ts';
 
 const READ_ROLE = join(ROOT, 'docs/read-role.yaml');
+/** What `cdk init` turns on in a user's own app. */
+const FLAGS = JSON.parse(readFileSync(join(ROOT, 'node_modules/aws-cdk-lib/recommended-feature-flags.json'), 'utf8'));
 const OBSERVER = `arn:aws:iam::${ACCOUNT}:role/observer`;
 
 describe('cdk-nag', () => {
-  function findings(add, env) {
-    const stack = newStack(env);
+  function findings(add, env, context) {
+    const stack = newStack(env, context);
     add(stack);
     const { violations } = new AwsSolutionsChecks(stack.node.root).validateScope(stack.node.root);
     return violations.map(({ ruleName }) => ruleName);
@@ -27,6 +29,7 @@ describe('cdk-nag', () => {
   ])('finds nothing in %s', (_, add) => {
     expect(findings(add)).toEqual([]);
     expect(findings(add, { account: ACCOUNT, region: 'us-east-1' })).toEqual([]);
+    expect(findings(add, undefined, FLAGS)).toEqual([]);
   });
 
   test("still reports the rest of a user's stack", () => {

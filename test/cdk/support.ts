@@ -66,7 +66,7 @@ export function folderWith(files = {}) {
   return folder;
 }
 
-export const newStack = (env) => new Stack(new App({ outdir: folderWith() }), 'Test', { env });
+export const newStack = (env, context) => new Stack(new App({ outdir: folderWith(), context }), 'Test', { env });
 
 export function synth(config, env) {
   const stack = newStack(env);

@@ -26,7 +26,7 @@ function place(path) {
     cwd,
     run,
     install: (what) => run('npm', ['install', '--prefer-offline', '--no-audit', '--no-fund', what]),
-    tocsin: (...args) => run('npx', ['--no', 'tocsin', ...args]),
+    tocsin: (...args) => run('npx', ['--no', '--', 'tocsin', ...args]),
     read: (file) => readFileSync(join(cwd, file), 'utf8'),
 
     /** Starts a command that goes on until the test ends, and gives a function that waits for its output to match. */
@@ -102,7 +102,8 @@ describe.each([
   beforeAll(() => run(join(ROOT, 'node_modules/.bin/tsc'), []));
 
   test('the demo opens an incident, delivers it and resolves it', async () => {
-    await start('demo')(/opened.*verified.*resolved/is);
+    const { input } = await start('demo')(/opened.*verified.*resolved/is);
+    expect(input).not.toContain('Warning');
   });
 
   test("serve runs a plugin's provider and channel, and takes check-ins from both kinds of module", async () => {
@@ -123,6 +124,7 @@ describe.each([
   });
 
   test('init makes a project that passes test and synth', async () => {
+    expect((await tocsin('--version')).trim()).toBe(JSON.parse(read('node_modules/tocsin/package.json')).version);
     await tocsin('init');
     expect(await tocsin('test')).toContain('1 passed, 0 failed');
     const template = await run('node', [join(ROOT, 'node_modules/aws-cdk/bin/cdk'), 'synth', '--json', '--no-notices']);
