@@ -57,7 +57,7 @@ function byTime(job: Job, state: JobState, checkIn: CheckIn, now: number): numbe
   // A job that is merely late is still on the run that it missed.
   const last = lastRun(job, state);
   const missed = last && last.status !== 'excused' && !last.events.some(isReport);
-  return missed && pending > horizon ? last.expectedAt : pending;
+  return missed && (pending > horizon || now <= last.deadline) ? last.expectedAt : pending;
 }
 
 const resendWithin = (job: Job): number => Math.min(RESEND, scheduleOf(job).period / 2);

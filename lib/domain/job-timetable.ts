@@ -86,7 +86,8 @@ export function withPeriodRestarted(job: Job, state: JobState, run: Run, now: nu
   let key = Math.max(now + period, waiting.at(-1)?.expectedAt ?? run.expectedAt + 1);
   while (heldRun(state, key)?.events.some(isReport)) key++;
   // A job is not late while it is running, or until a grace after it hung.
-  const start = run.status === 'running' ? attemptOf(run).start : undefined;
+  const last = lastRun(job, state);
+  const start = last?.status === 'running' ? attemptOf(last).start : undefined;
   const due = Math.max(now + period, start ? start.at + job.maxRuntime : 0);
   return withPending(state, waiting, expectedRun(job, key, due));
 }
