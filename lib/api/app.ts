@@ -4,6 +4,7 @@ import type { Runtime } from '../runtime/runtime.ts';
 import { UnreadableRecord } from '../store/record.ts';
 import { pingRoutes } from './ping.ts';
 import { Refusal } from './route.ts';
+import { postSignInLink, refuseRetiringToken } from './sign-in-route.ts';
 import { readPulse } from './status.ts';
 import { authorise, v1Routes } from './v1.ts';
 
@@ -17,6 +18,7 @@ export function createApp(runtime: Runtime): Hono {
 
   return new Hono()
     .route('/ping', pingRoutes(runtime))
+    .post(`/v1${postSignInLink.path}`, refuseRetiringToken(runtime))
     .route('/v1', v1Routes(runtime))
     .get('/metrics', async (c) => {
       await authorise(runtime, c);

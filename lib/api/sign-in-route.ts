@@ -1,11 +1,24 @@
+import type { MiddlewareHandler } from 'hono';
 import * as z from 'zod';
 import { LIMITS } from '../domain/limits.ts';
 import { iso } from '../domain/time.ts';
+import { isSame } from '../runtime/keys.ts';
 import { issuePass, PASS_LIFE } from '../runtime/links.ts';
-import { defineRoute } from './route.ts';
+import type { Runtime } from '../runtime/runtime.ts';
+import { defineRoute, Refusal } from './route.ts';
 import { time } from './views.ts';
 
 export const personsName = z.string().trim().min(1, 'give your name').max(LIMITS.nameLength);
+
+/** The present token signs the link, so one that is being retired would outlive itself in the session. */
+export function refuseRetiringToken({ keys }: Runtime): MiddlewareHandler {
+  return async ({ req }, next) => {
+    const [, former] = await keys.valid('api_token', true);
+    if (former && isSame(req.header('authorization')?.split(' ').at(-1) ?? '', former))
+      throw new Refusal(403, 'this API token has been rotated; use the one that "tocsin keys" prints now');
+    await next();
+  };
+}
 
 export const postSignInLink = defineRoute({
   method: 'POST',

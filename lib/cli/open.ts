@@ -1,15 +1,14 @@
 import { spawn } from 'node:child_process';
-import { userInfo } from 'node:os';
 import type { Command } from 'commander';
 import { formatDuration } from '../domain/time.ts';
 import { PASS_LIFE } from '../runtime/links.ts';
-import { addTargetOptions, connect, type Target } from './deployment.ts';
+import { connect } from './deployment.ts';
+import { actorOf, addReadOptions, type ReadOptions } from './options.ts';
 import { print, printError, printJson } from './output.ts';
 
-interface Options extends Target {
+interface Options extends ReadOptions {
   by?: string;
   print?: boolean;
-  json?: boolean;
 }
 
 const EXAMPLES = `
@@ -26,19 +25,17 @@ const OPENERS: Partial<Record<NodeJS.Platform, string[]>> = {
 };
 
 export function define(command: Command): void {
-  addTargetOptions(command)
+  addReadOptions(command, EXAMPLES)
     .argument('[page]', "an incident's id or a job's name (default: the overview)")
     .option('--by <name>', "the name that the browser's actions are recorded under (default: your user name)")
     .option('--print', 'only print the link')
-    .option('--json', 'print {url, expires_at}, and open nothing')
-    .addHelpText('after', EXAMPLES)
     .action(open);
 }
 
 async function open(page: string | undefined, options: Options): Promise<void> {
   const deployment = await connect(options);
   const next = page && `/${page.startsWith('inc_') ? 'incidents' : 'jobs'}/${encodeURIComponent(page)}`;
-  const by = options.by ?? userInfo().username;
+  const { by } = actorOf(options);
   const link = await deployment.call<{ url: string }>('POST', '/sign-in-links', { by, next });
   if (options.json) return printJson(link);
 

@@ -129,6 +129,32 @@ test('what cannot be done is refused with the cause, never shown as done', async
   }
 });
 
+test('retrying all queues what it can, and names what a later message has overtaken', async () => {
+  const world = await startWorld({ jobs: { a: { schedule: '0 * * * *' }, b: { schedule: '0 * * * *' } } });
+  world.respond = (_, response) => response.writeHead(410).end();
+  await Promise.all([world.ping('a/1'), world.ping('b/1')]);
+  await world.sweep();
+  await world.at(1).sweep();
+  world.respond = undefined;
+  await world.ping('a');
+  await world.at(2).sweep();
+  const user = await signIn(world);
+  expect(await user.get('/outbox')).toContain('Retry all');
+  expect(textOf(await (await user.post('/outbox/retry')).text())).toContain(
+    'Queued 1 message again and left 1 dead: a later message has overtaken it.',
+  );
+});
+
+test("a candidate's incident cannot mute the rule that pages", async () => {
+  const world = await startWorld({ rules: { lag: { ...LAG, candidate: { version: 2, above: 5 } } } });
+  world.sample(1, { value: 7 });
+  await world.run(0, 1);
+  const [{ id }] = await world.runtime.store.incidents.list('candidate', {});
+  const user = await signIn(world);
+  expect(await user.get(`/incidents/${id}`)).not.toContain('Mute…');
+  expect((await user.post(`/incidents/${id}/mute`, { for: '1h' })).status).toBe(400);
+});
+
 test('a damaged record is named, and the rest of the page is shown', async () => {
   const world = await startNight();
   const { items } = await world.table.query({ partition: 'outbox#chat' });

@@ -1,3 +1,5 @@
+import { join } from 'node:path';
+import { build } from 'esbuild';
 import { handle } from 'hono/aws-lambda';
 import { expect, test } from 'vitest';
 import { project } from '../support/cli.ts';
@@ -36,6 +38,9 @@ test('a session ends with the API token that began it', async () => {
   const statuses = () =>
     Promise.all(cookies.map(async (cookie) => (await world.app.request('/', { headers: { cookie } })).status));
   expect(await statuses()).toEqual([200, 200, 200]);
+  const init = { method: 'POST', headers: { authorization: `Bearer ${token}` }, body: '{"by":"late"}' };
+  expect((await world.app.request('/v1/sign-in-links', init)).status).toBe(403);
+  expect(await world.api('/sign-in-links', { by: 'new' })).toHaveProperty('url');
   world.at(10);
   expect(await statuses()).toEqual([303, 303, 200]);
 });
@@ -117,6 +122,22 @@ test("API Gateway's events can sign in, read a page and act", async () => {
   });
   const page = await invoke('GET', acked.headers.location, { cookies });
   expect(textOf(page.body)).toContain('Acknowledged by on-call café');
+});
+
+test('a check-in loads none of the pages', async () => {
+  const entryPoints = [join(import.meta.dirname, '../../lib/api/app.ts')];
+  const { metafile } = await build({
+    entryPoints,
+    bundle: true,
+    packages: 'external',
+    platform: 'node',
+    write: false,
+    metafile: true,
+  });
+  const imports = Object.entries(metafile.inputs).flatMap(([file, input]) =>
+    file.includes('api/pages/') ? [] : input.imports,
+  );
+  expect(imports.filter(({ path }) => path.includes('api/pages/')).map(({ kind }) => kind)).toEqual(['dynamic-import']);
 });
 
 test('tocsin open prints a link that signs in to serve, and the read token gets none', async () => {

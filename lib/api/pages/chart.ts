@@ -102,12 +102,13 @@ export function drawChart(chart: Chart): string {
 }
 
 function drawThresholds(thresholds: NonNullable<Chart['thresholds']>, y: Scale): Html[] {
-  return thresholds.map(({ value, label }, index) => {
+  return thresholds.map(({ value, label }) => {
     const level = y(value);
-    const crowded = thresholds.some((other) => other.value > value && level - y(other.value) < 18);
-    const [across, anchor] = index % 2 ? [LEFT, 'start'] : [100, 'end'];
+    // A label goes over the start of its line, where all was still well, unless higher lines leave it no room.
+    const crowding = thresholds.filter((other) => other.value > value && level - y(other.value) < 18).length;
+    const [across, anchor, down] = crowding > 0 ? [100, 'end', 14 * crowding] : [LEFT, 'start', -5];
     return html`<line class="threshold" x1="${LEFT}%" x2="100%" y1="${level}" y2="${level}" stroke="${ALARM}" stroke-dasharray="5 4"/>
-      <text x="${across}%" y="${level + (crowded ? 14 : -5)}" text-anchor="${anchor}">${oneLine(label)}</text>`;
+      <text x="${across}%" y="${level + down}" text-anchor="${anchor}">${oneLine(label)}</text>`;
   });
 }
 

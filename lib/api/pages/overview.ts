@@ -31,12 +31,12 @@ export async function overviewPage(visit: Visit, condition: Condition): Promise<
     store.notes.get('strangers').catch(condition.report),
   ]);
   const [ids, more] = [open.map(({ id }) => id), open.length === limit];
-  const [hasRules, hasJobs] = [config.rules, config.jobs].map((all) => Object.keys(all).length > 0);
+  const [ruleCount, jobCount] = [Object.keys(config.rules).length, Object.keys(config.jobs).length];
   const [incidents, resolved, rules, jobs] = await Promise.all([
     openIncidents(visit, condition, ids, more, mutes),
     !search && lastResolved(visit, condition),
-    hasRules && ruleList(visit, condition),
-    hasJobs && jobList(visit, condition),
+    ruleCount > 0 && ruleList(visit, condition),
+    jobCount > 0 && jobList(visit, condition),
   ]);
   const unknown = unknownJobs(config, strangers, now).map(
     ({ name, last_seen }) => html`<li class="row"><b>${name}</b><small>${ago(Date.parse(last_seen), now)}</small></li>`,
@@ -45,7 +45,9 @@ export async function overviewPage(visit: Visit, condition: Condition): Promise<
   const quiet =
     condition.late || condition.problems.length > 0 ? 'Tocsin cannot tell if all is well' : 'No open incidents';
   const title = ids.length > 0 ? `${more ? 'At least ' : ''}${count(ids.length, 'open incident')}` : quiet;
-  const watched = `${count(Object.keys(config.rules).length, 'rule')} and ${count(Object.keys(config.jobs).length, 'job')}`;
+  const jump = (total: number, noun: string): Content =>
+    total > 0 ? html`<a href="#${noun}s">${count(total, noun)}</a>` : count(total, noun);
+  const watched = html`${jump(ruleCount, 'rule')} and ${jump(jobCount, 'job')}`;
   const body = html`<div class="line spread apart">
       <div><h1>${title}</h1>
         <p class="soft">${watched}${condition.tickedAt && html` · last tick ${ago(condition.tickedAt, now)}`}</p></div>
@@ -56,7 +58,7 @@ export async function overviewPage(visit: Visit, condition: Condition): Promise<
     </div>
     ${incidents}
     ${mutes.length > 0 && !search && section('Muted', muteList(visit, mutes))}
-    ${rules}${jobs}${!hasRules && !hasJobs && NOTHING_WATCHED}${resolved}
+    ${rules}${jobs}${ruleCount + jobCount === 0 && NOTHING_WATCHED}${resolved}
     ${
       unknown.length > 0 &&
       !search &&

@@ -30,7 +30,6 @@ export function runList(visit: Visit, job: Job, runs: Run[], logs?: Map<string, 
       end?.count !== undefined && count(end.count, 'result'),
       end?.exitStatus && `exit status ${end.exitStatus}`,
       run.excuse && `excused by ${run.excuse}`,
-      logs && run.events.some(({ log }) => log) && 'log',
     ].filter(Boolean);
     const line = html`<span>${clock(run.expectedAt)} <small>${figures.join(' · ')}</small></span>${statusFor(run.status)}`;
     if (!logs) return html`<li class="row">${line}</li>`;

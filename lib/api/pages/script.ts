@@ -1,6 +1,7 @@
 /**
  * Every page works without this. It shows the copy buttons, and reloads a list that has been left open, so that it
  * never goes on showing a quiet that has ended. It waits while something has the focus or has been typed.
+ * The notice of what was just done is dropped from the address, so that a reload does not repeat it.
  */
 export const SCRIPT = `
 for (const button of document.querySelectorAll('[data-copy]')) {
@@ -10,6 +11,7 @@ for (const button of document.querySelectorAll('[data-copy]')) {
     button.textContent = 'Copied';
   });
 }
+if (location.search.startsWith('?done=')) history.replaceState(null, '', location.pathname);
 if (document.body.dataset.reload) {
   const loaded = Date.now();
   setInterval(() => {

@@ -76,6 +76,8 @@ section, .stack { display: grid; gap: .6rem; }
 .row { position: relative; display: grid; grid-template-columns: minmax(0, 1fr) auto; align-items: center; gap: .25rem 1rem; padding: .7rem 1rem; }
 .row > .end { justify-self: end; text-align: right; }
 .whole { grid-column: 1 / -1; }
+.row form.search { margin-top: .4rem; }
+.soft a { color: inherit; }
 .name { color: inherit; font-weight: 600; text-decoration: none; }
 a.name:hover { text-decoration: underline; }
 a.name.cover::after { content: ""; position: absolute; inset: 0; }
