@@ -20,6 +20,10 @@ export function when(time: string | null | undefined): string {
   return time ? relative(Date.parse(time), Date.now()) : '-';
 }
 
+export function whenDue(time: string | null): string {
+  return time && Date.parse(time) < Date.now() ? 'due' : when(time);
+}
+
 export function count(amount: number, noun: string): string {
   return `${amount} ${noun}${amount === 1 ? '' : 's'}`;
 }
@@ -60,7 +64,7 @@ export function printMessages(messages: MessageView[]): void {
     stateCell(state),
     when(created_at),
     tries,
-    next_attempt_at && Date.parse(next_attempt_at) < Date.now() ? 'due' : when(next_attempt_at),
+    whenDue(next_attempt_at),
     [why, attempts.findLast(({ result }) => result)?.error].filter(Boolean).join(': '),
   ]);
   printTable(['MESSAGE', 'TO', 'STATE', 'QUEUED', 'TRIES', 'NEXT TRY', 'WHY'], rows);

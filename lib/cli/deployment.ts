@@ -1,16 +1,17 @@
+import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { Command } from 'commander';
 import * as z from 'zod';
-import { InputError, messageOf } from '../domain/errors.ts';
+import type { Config } from '../domain/config.ts';
+import { InputError } from '../domain/errors.ts';
 import { LIMITS } from '../domain/limits.ts';
-import { SECOND } from '../domain/time.ts';
 import { systemClock } from '../io/clock.ts';
-import { type HttpRequest, request } from '../io/http.ts';
 import { type Address, DEFAULT_FOLDER, Folder } from '../local/folder.ts';
 import { isServing } from '../local/presence.ts';
 import { Keys } from '../runtime/keys.ts';
 import type { Parameters } from '../runtime/parameters.ts';
 import { printError } from './output.ts';
+import { inProcess, overHttp, type Transport } from './transport.ts';
 
 const FIND_IT = 'run "tocsin serve", or name the deployment with --data DIR or --aws';
 
@@ -39,10 +40,8 @@ export function addTargetOptions(command: Command): Command {
 const stackSchema = z.object({ url: z.string(), table: z.string(), observer: z.string(), sender: z.string() });
 export type StackInfo = z.infer<typeof stackSchema>;
 
+type Remote = { url?: string; token?: string };
 type Method = 'GET' | 'POST' | 'DELETE';
-type Reply = { status: number; type: string; text: string };
-/** One request to the API, by its path. */
-type Transport = (path: string, init: Pick<HttpRequest, 'method' | 'headers' | 'body'>) => Promise<Reply>;
 
 export async function connect(target: Target): Promise<Deployment> {
   if (target.aws && target.data !== undefined) throw new InputError('give --aws or --data, not both');
@@ -70,11 +69,17 @@ export class Deployment {
   /** Whether its answers come from the folder of a `serve` that is not running. Known after the first call. */
   stopped = false;
   private readonly place?: Parameters;
+  private readonly given: Remote;
   private ring?: Keys;
   private transport?: Promise<Transport>;
 
-  /** Without parameters, it is the one at `TOCSIN_URL`. */
-  constructor(place: Parameters | undefined, region?: string) {
+  /** Without parameters, it is the one at `given.url`. */
+  constructor(
+    place: Parameters | undefined,
+    region?: string,
+    given: Remote = { url: process.env.TOCSIN_URL, token: process.env.TOCSIN_TOKEN },
+  ) {
+    this.given = given;
     this.place = place;
     this.folder = place instanceof Folder ? place : undefined;
     this.region = region;
@@ -106,6 +111,14 @@ export class Deployment {
     return parameters;
   }
 
+  /** The file's configuration, unless the folder is served with another deployment's or there is no file. */
+  async config(file: string): Promise<Config> {
+    const served = this.folder?.exists() ? await this.folder.servedConfig() : undefined;
+    if (served && !existsSync(file)) return served;
+    const loaded = await (await import('../config/load.ts')).loadConfig(file);
+    return served && served.name !== loaded.name ? served : loaded;
+  }
+
   async pingKey(): Promise<string> {
     if (this.place) return (await this.keys.valid('ping_key'))[0];
     const key = process.env.TOCSIN_PING_KEY?.trim();
@@ -125,8 +138,9 @@ export class Deployment {
 
   async url(): Promise<string> {
     if (this.folder) return (await addressOf(this.folder)).url;
-    const url = this.place ? (await this.stack()).url : (process.env.TOCSIN_URL ?? '').trim();
-    if (!/^https?:\/\/./i.test(url)) throw new InputError('TOCSIN_URL must start with http:// or https://');
+    const url = this.place ? (await this.stack()).url : (this.given.url ?? '').trim();
+    if (!/^https?:\/\/./i.test(url))
+      throw new InputError("Tocsin's URL must start with http:// or https://; check TOCSIN_URL");
     return url.replace(/\/+$/, '');
   }
 
@@ -135,27 +149,25 @@ export class Deployment {
     this.transport ??= this.reach(method);
     const send = await this.transport;
     if (this.stopped && method !== 'GET') throw notRunning(this.folder);
-    const token = this.place ? (await this.keys.valid('api_token'))[0] : process.env.TOCSIN_TOKEN?.trim();
+    const token = this.place ? (await this.keys.valid('api_token'))[0] : this.given.token?.trim();
     if (!token) throw new InputError('set TOCSIN_TOKEN as well as TOCSIN_URL; "tocsin keys" prints the tokens');
 
     const given = Object.entries(input).filter(([, value]) => value !== undefined) as [string, string][];
-    const { status, type, text } = await send(`/v1${path}${method === 'GET' ? `?${new URLSearchParams(given)}` : ''}`, {
+    const { status, body } = await send(`/v1${path}${method === 'GET' ? `?${new URLSearchParams(given)}` : ''}`, {
       method,
       headers: { authorization: `Bearer ${token}`, 'content-type': 'application/json' },
       body: method === 'GET' ? undefined : JSON.stringify(input),
     });
-    const body = type.includes('json') ? JSON.parse(text) : undefined;
-    if (status === 200 && body) return body;
-    if (typeof body?.error !== 'string')
+    if (status === 200 && body) return body as Output;
+    const { error } = Object(body);
+    if (typeof error !== 'string')
       throw new Error(
         `${await this.url()} answered HTTP ${status}, and not as Tocsin does; check the URL, or try again`,
       );
     if (status === 401 && this.remote)
-      throw new InputError('TOCSIN_TOKEN was refused; "tocsin keys" prints the tokens');
-    const listing = status === 404 && LISTINGS.find(([about]) => about.test(body.error))?.[1];
-    throw new (status < 500 ? InputError : Error)(
-      listing ? `${body.error}; "tocsin ${listing}" lists them` : body.error,
-    );
+      throw new InputError(`${await this.url()} refused the token; "tocsin keys" prints that deployment's tokens`);
+    const listing = status === 404 && LISTINGS.find(([about]) => about.test(error))?.[1];
+    throw new (status < 500 ? InputError : Error)(listing ? `${error}; "tocsin ${listing}" lists them` : error);
   }
 
   /** Follows a listing's pages to its end, or until it has `most` items. `input.limit` is the size of a page. */
@@ -183,26 +195,12 @@ export class Deployment {
   private async reach(method: Method): Promise<Transport> {
     const { folder } = this;
     // Asking first also keeps the token from another program that has taken the port.
-    if (folder && !(await isServing(await addressOf(folder)))) {
-      const app = method === 'GET' && (await (await import('./stored.ts')).stoppedApp(folder));
-      if (!app) throw notRunning(folder);
-      this.stopped = true;
-      printError(`Note: "tocsin serve" is not running. This is what it had recorded in ${folder.path}.`);
-      return async (path, init) => {
-        const reply = await app.request(path, init);
-        return { status: reply.status, type: reply.headers.get('content-type') ?? '', text: await reply.text() };
-      };
-    }
-    const base = await this.url();
-    return async (path, init) => {
-      const call = { ...init, url: base + path, signal: AbortSignal.timeout(35 * SECOND), maxBytes: LIMITS.replyBytes };
-      const { status, headers, text } = await request(call).catch((error: unknown) => {
-        throw new Error(
-          `Tocsin does not answer at ${base}: ${messageOf(error)}; check the URL, and that it is running`,
-        );
-      });
-      return { status, type: String(headers['content-type']), text };
-    };
+    if (!folder || (await isServing(await addressOf(folder)))) return overHttp(await this.url());
+    const app = method === 'GET' && (await (await import('./stored.ts')).stoppedApp(folder));
+    if (!app) throw notRunning(folder);
+    this.stopped = true;
+    printError(`Note: "tocsin serve" is not running. This is what it had recorded in ${folder.path}.`);
+    return inProcess(app);
   }
 }
 

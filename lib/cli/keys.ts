@@ -1,7 +1,5 @@
-import { existsSync } from 'node:fs';
 import { Argument, type Command } from 'commander';
 import { loadAdapters } from '../config/adapters.ts';
-import { loadConfig } from '../config/load.ts';
 import type { Config } from '../domain/config.ts';
 import { InputError } from '../domain/errors.ts';
 import { formatDuration, iso, parseDuration } from '../domain/time.ts';
@@ -37,7 +35,7 @@ export function define(command: Command): void {
     .option('--overlap <duration>', 'how long the former value goes on working', '7d');
   addReadOptions(command, EXAMPLES).action(async (action: string | undefined, name = '', options: Options) => {
     const deployment = await connect(options);
-    const signed = await signedDestinations(deployment, options.config);
+    const signed = await signedDestinations(await deployment.config(options.config));
     const rotated = action && keyNamed(name, signed);
     const overlap = parseDuration(options.overlap);
     await deployment.prepare({ create: !rotated });
@@ -53,10 +51,7 @@ export function define(command: Command): void {
   });
 }
 
-/** The file's destinations, so that a receiver can have its key before the first message; or else those being served. */
-async function signedDestinations({ folder }: Deployment, file: string): Promise<string[]> {
-  const config: Config =
-    (!existsSync(file) && folder?.exists() && (await folder.servedConfig())) || (await loadConfig(file));
+async function signedDestinations(config: Config): Promise<string[]> {
   const { channels } = await loadAdapters(config.plugins);
   return Object.entries(config.destinations)
     .filter(([, { type, settings }]) => channels.get(type)?.signed && !Object(settings).signing_key)

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import type { Status } from '../api/status.ts';
 import type { IncidentView } from '../domain/payload.ts';
-import { clip, count, printIncidents, printMutes, stateCell, when } from './cells.ts';
+import { clip, count, printIncidents, printMutes, stateCell, when, whenDue } from './cells.ts';
 import { connect, type Deployment } from './deployment.ts';
 import { addReadOptions, type ReadOptions } from './options.ts';
 import { type Cell, paint, print, printHeading, printJson, printTable } from './output.ts';
@@ -104,7 +104,7 @@ function printSections({ rules, jobs, destinations, mutes }: Status, most: numbe
         stateCell(rule.verdict),
         rule.series,
         when(rule.last_window_end),
-        when(rule.next_due_at),
+        whenDue(rule.next_due_at),
         clip(rule.error ?? gapOf(rule), 120),
       ],
     })),
@@ -118,7 +118,7 @@ function printSections({ rules, jobs, destinations, mutes }: Status, most: numbe
         nameOf(job),
         stateCell(job.last_run?.status),
         when(job.last_run?.expected_at),
-        when(job.next_expected_at),
+        whenDue(job.next_expected_at),
         clip(job.schedule, 40),
         job.incident ?? gapOf(job),
       ],

@@ -1,6 +1,4 @@
-import { existsSync } from 'node:fs';
 import type { Command } from 'commander';
-import { loadConfig } from '../config/load.ts';
 import type { Config } from '../domain/config.ts';
 import { InputError } from '../domain/errors.ts';
 import { named } from '../domain/policy.ts';
@@ -24,9 +22,7 @@ export function define(command: Command): void {
   addReadOptions(command.argument('<job>', "the job's name"), EXAMPLES).action(
     async (name: string, options: ReadOptions) => {
       const deployment = await connect(options);
-      const { keys, folder } = deployment;
-      const config =
-        (!existsSync(options.config) && (await folder?.servedConfig())) || (await loadConfig(options.config));
+      const config = await deployment.config(options.config);
       if (!named(config.jobs, name)) {
         const known = Object.keys(config.jobs).slice(0, 10).join(', ');
         throw new InputError(
@@ -34,7 +30,7 @@ export function define(command: Command): void {
         );
       }
       const base = (config.url ?? (await deployment.url())).replace(/\/+$/, '');
-      const [pingKey] = await keys.valid('ping_key');
+      const [pingKey] = await deployment.keys.valid('ping_key');
       const url = `${base}/ping/${pingIdOf(pingKey, await keyOf(deployment, config, name))}`;
       if (options.json) printJson({ job: name, url });
       else print(url);

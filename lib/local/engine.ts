@@ -102,7 +102,8 @@ export class Engine extends EventEmitter<{ died: []; restarted: []; trouble: [un
         status === 127 ? MISSING : `the DynamoDB engine cannot open ${this.file ?? 'its table'}: ${complaint.trim()}`,
       );
     });
-    while (!(await listens(this.port))) {
+    // Its own word comes first: what answers may be another program, which took the port since it was found free.
+    while (!complaint.includes('listening') || !(await listens(this.port))) {
       if (failure) throw failure;
       await setTimeout(5);
     }
