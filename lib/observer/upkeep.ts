@@ -25,7 +25,11 @@ export async function upkeep(tick: Tick, watches: Stored<Watch>[], cursorOf: Cur
   const known = watches.filter(({ value }) => KNOWN_OWNERS.includes(value.owner.kind));
   const keep = (stored: Stored<Watch>): Promise<boolean | undefined> | false =>
     !tick.isOver() && tick.attempt(() => keepUp(tick, stored, cursorOf).then(() => true));
-  return (await pMap(known, keep, { concurrency: 256 })).every(Boolean);
+  // Those written longest ago go first, so that ticks which run out of time starve none.
+  known.sort((a, b) => a.value.at - b.value.at);
+  const results = await pMap(known, keep, { concurrency: 256 });
+  if (results.includes(false)) tick.incomplete = true;
+  return results.every(Boolean);
 }
 
 async function keepUp(tick: Tick, stored: Stored<Watch>, cursorOf: CursorOf): Promise<unknown> {
