@@ -5,7 +5,8 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { Tocsin } from '../../lib/index.ts';
 import { startMoto } from '../support/moto.ts';
 import { lacks } from '../support/tools.ts';
-import { assemble, folderWith, newStack, ROOT, run, SMALL, WATCHED, withAws } from './support.ts';
+import { folderWith, ROOT } from './folders.ts';
+import { assemble, newStack, run, SMALL, WATCHED, withAws } from './support.ts';
 
 const CDK = join(ROOT, 'node_modules/aws-cdk/bin/cdk');
 

@@ -4,7 +4,8 @@ import { expect, test } from 'vitest';
 import { loadConfig } from '../../lib/config/load.ts';
 import { Tocsin } from '../../lib/index.ts';
 import { BIN } from '../support/cli.ts';
-import { assemble, newStack, ROOT, run } from './support.ts';
+import { ROOT } from './folders.ts';
+import { assemble, newStack, run } from './support.ts';
 
 const cwd = join(ROOT, 'examples/team');
 const tocsin = (...args) => run(process.execPath, [BIN, ...args], { cwd });

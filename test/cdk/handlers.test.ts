@@ -14,7 +14,7 @@ const HANDLERS = ['observer', 'sender', 'api'];
 /** Lambda's whole time for a sweep that would otherwise wait most of a minute for a chance to send. */
 const BRIEFLY = 6000;
 
-describe.skipIf(lacks('moto_server'))('the synthesized functions', () => {
+describe.skipIf(lacks('moto_server'))('the synthesized functions', { timeout: 240_000 }, () => {
   let moto = null;
   beforeAll(async () => {
     moto = await startMoto();

@@ -7,7 +7,8 @@ import { load } from 'js-yaml';
 import { describe, expect, test } from 'vitest';
 import { Tocsin, TocsinReadRole } from '../../lib/index.ts';
 import { lacks, tool } from '../support/tools.ts';
-import { ACCOUNT, assemble, FULL, newStack, ROOT, resolve, run, SMALL, synth } from './support.ts';
+import { ROOT } from './folders.ts';
+import { ACCOUNT, assemble, FULL, newStack, resolve, run, SMALL, synth } from './support.ts';
 
 const READ_ROLE = join(ROOT, 'docs/read-role.yaml');
 /** What `cdk init` turns on in a user's own app. */

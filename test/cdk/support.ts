@@ -1,12 +1,11 @@
 import { execFile } from 'node:child_process';
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { App, Stack } from 'aws-cdk-lib';
-import { afterAll } from 'vitest';
+import { beforeAll } from 'vitest';
+import { bundlesFolder } from '../../lib/cdk/bundles.ts';
 import { Tocsin } from '../../lib/index.ts';
+import { folderWith, ROOT } from './folders.ts';
 
-export const ROOT = join(import.meta.dirname, '../..');
 export const ACCOUNT = '123456789012';
 export const WATCHED = '111122223333';
 export const SECRET_ARN = `arn:aws:secretsmanager:us-east-1:${ACCOUNT}:secret:feed-token`;
@@ -53,18 +52,8 @@ export const FULL = {
 
 export const withAws = (aws) => ({ ...SMALL, aws: { ...SMALL.aws, ...aws } });
 
-const scratch = mkdtempSync(join(tmpdir(), 'tocsin-cdk-'));
-afterAll(() => rmSync(scratch, { recursive: true, force: true }));
-
-/** A new folder with these files in it. An object is written as JSON, which is also YAML. */
-export function folderWith(files = {}) {
-  const folder = mkdtempSync(join(scratch, 'folder-'));
-  for (const [name, content] of Object.entries(files)) {
-    mkdirSync(dirname(join(folder, name)), { recursive: true });
-    writeFileSync(join(folder, name), typeof content === 'string' ? content : JSON.stringify(content));
-  }
-  return folder;
-}
+// The first synth builds the bundles, which should not count against whichever test happens to be first.
+beforeAll(() => void bundlesFolder(), 300_000);
 
 export const newStack = (env, context) => new Stack(new App({ outdir: folderWith(), context }), 'Test', { env });
 

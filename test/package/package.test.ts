@@ -6,7 +6,7 @@ import { delimiter, dirname, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
-import { folderWith, ROOT } from '../cdk/support.ts';
+import { folderWith, ROOT } from '../cdk/folders.ts';
 import { eventually } from '../support/tools.ts';
 
 /** A user's environment has neither the checkout's programs nor what npm tells its scripts. */
