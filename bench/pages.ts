@@ -78,6 +78,7 @@ async function fill(runtime, url) {
 
 async function time(url, headers) {
   const times = [];
+  const before = process.cpuUsage();
   for (const _ of range(ROUNDS + 1)) {
     const start = performance.now();
     const reply = await fetch(url, { headers, redirect: 'manual' });
@@ -87,7 +88,15 @@ async function time(url, headers) {
   }
   const [first, ...rest] = times;
   rest.sort((a, b) => a - b);
-  return { 'first ms': first, 'median ms': rest[ROUNDS / 2], 'p95 ms': rest[Math.ceil(ROUNDS * 0.95) - 1] };
+  // Of the API and this client, not of the engine. Unlike the others, it says something on a busy machine.
+  const { user, system } = process.cpuUsage(before);
+  const cpu = Math.round((user + system) / 1000 / times.length);
+  return {
+    'first ms': first,
+    'median ms': rest[ROUNDS / 2],
+    'p95 ms': rest[Math.ceil(ROUNDS * 0.95) - 1],
+    'CPU ms': cpu,
+  };
 }
 
 const folder = mkdtempSync(join(tmpdir(), 'tocsin-bench-'));
