@@ -104,6 +104,7 @@ for (const name of names) {
     if (profiles) console.error([`  ${profiles}`, ...hottest(profiles)].join('\n'));
   } catch (error) {
     complain(error.stack);
+    await closeAllScopes();
   }
   console.error(`  took ${Math.round((Date.now() - began) / 1000)} s`);
 }

@@ -7,8 +7,10 @@ import { startReceiver } from '../support/remotes.ts';
 import { scoped } from '../support/scope.ts';
 import { configOf, MINUTE, range } from '../support/workload.ts';
 
+const WARM_UP = 5;
 const PATIENCE = 3 * MINUTE;
-const NO_WAIT = { group_wait: '0s' };
+/** Prometheus takes five seconds to find its Alertmanager, and drops alerts until then. */
+const DISCOVERY = 7000;
 
 /** From each tick that found all `count` series in breach to its last webhook. `tickOf` reads a webhook's tick. */
 async function waits(receiver, tickOf, count, wanted) {
@@ -20,11 +22,9 @@ async function waits(receiver, tickOf, count, wanted) {
   return complete().map(([tick, all]) => all.at(-1).at - tick);
 }
 
-/** Every other evaluation finds each series in breach. The label `at` makes each episode a new alert. */
-function alertmanager({ count, seconds, delay, episodes }, route) {
+function alertmanager({ count, seconds, delay, episodes }, expr, route) {
   return scoped(async (scope) => {
     const receiver = await scope.own(startReceiver(delay));
-    const expr = `load * on () group_left (at) count_values("at", vector(time())) and on () (vector(time()) % ${2 * seconds} < ${seconds})`;
     const exposition = range(count)
       .map((n) => `load{n="${n}"} 1\n`)
       .join('');
@@ -53,20 +53,30 @@ function startLoad({ scope }, count) {
   );
 }
 
-async function peers(bench, shape) {
-  const shipped = await bench.peer(() => alertmanager({ ...shape, episodes: 1 }, {}));
-  const tuned = await bench.peer(() => alertmanager(shape, NO_WAIT));
-  return `Prometheus and Alertmanager, with nothing on disk: ${time(shipped)} as shipped, ${time(tuned)} tuned`;
+/** Tocsin's figure, and its peers' in words. Alertmanager as shipped only waits, so Tocsin is measured meanwhile. */
+async function besidePeers(bench, shape, measure) {
+  // An alert that ends within `group_wait` is never sent, so this one lasts.
+  const lasting = `load and on () (vector(time()) > ${(Date.now() + DISCOVERY) / 1000})`;
+  const waiting = bench.peer(() => alertmanager({ ...shape, episodes: 1 }, lasting, {}));
+  const [shipped, all] = await Promise.all([waiting, measure()]);
+  // Every other evaluation finds a breach. The label `at` makes each a new alert, which `group_interval` does not hold.
+  const labelled = 'load * on () group_left (at) count_values("at", vector(time()))';
+  const recurring = `${labelled} and on () (vector(time()) % ${2 * shape.seconds} < ${shape.seconds})`;
+  const tuned = await bench.peer(() => alertmanager(shape, recurring, { group_wait: '0s' }));
+  const peers = `Prometheus and Alertmanager, with nothing on disk: ${time(shipped)} as shipped, ${time(tuned)} tuned`;
+  return { wait: median(all), peers };
 }
 
 export async function latency(bench) {
   const shape = { count: 1, seconds: 1, delay: 0, episodes: 2 * bench.runs + 1 };
-  // The first two run code that has never run.
-  const all = await tocsin(bench, await startLoad(bench, 1), { ...shape, episodes: shape.episodes + 2 }, '% 2 < 1');
-  const wait = median(all.slice(2));
+  const metrics = await startLoad(bench, 1);
+  const { wait, peers } = await besidePeers(bench, shape, async () => {
+    const all = await tocsin(bench, metrics, { ...shape, episodes: shape.episodes + WARM_UP }, '% 2 < 1');
+    return all.slice(WARM_UP);
+  });
   return result('Tick to webhook, locally', {
     tocsin: time(wait),
-    peers: await peers(bench, shape),
+    peers,
     target: 'under 25 ms, durably',
     met: wait < 25,
   });
@@ -76,13 +86,11 @@ export async function storm(bench) {
   const shape = { count: bench.size(1000), seconds: 4, delay: 50, episodes: bench.runs };
   const metrics = await startLoad(bench, shape.count);
   // A new server each time, since the records of one storm would slow the next.
-  const storms = await repeat(bench.runs, () =>
-    tocsin(bench, metrics, { ...shape, episodes: 1 }, `>= ${Date.now() / 1000 + 3}`),
-  );
-  const wait = median(storms.flat());
+  const oneStorm = () => tocsin(bench, metrics, { ...shape, episodes: 1 }, `>= ${Date.now() / 1000 + 3}`);
+  const { wait, peers } = await besidePeers(bench, shape, async () => (await repeat(bench.runs, oneStorm)).flat());
   return result(`${whole(shape.count)} incidents at once, tick to last webhook, receiver taking 50 ms`, {
     tocsin: time(wait),
-    peers: await peers(bench, shape),
+    peers,
     target: 'under 2.5 s',
     met: wait < 2500,
   });

@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { stringify } from 'yaml';
+import { dump } from 'js-yaml';
 import { systemClock } from '../../lib/io/clock.ts';
 import { Folder } from '../../lib/local/folder.ts';
 import { Keys } from '../../lib/runtime/keys.ts';
@@ -54,10 +54,7 @@ export function project({ scope, dist, nodeFlags }, config = undefined) {
   const self = {
     cwd,
     write: (name, content) =>
-      writeFileSync(
-        join(cwd, name),
-        typeof content === 'string' ? content : stringify(content, { aliasDuplicateObjects: false }),
-      ),
+      writeFileSync(join(cwd, name), typeof content === 'string' ? content : dump(content, { noRefs: true })),
     run: (args, { flags, ...options } = {}) => run(scope, process.execPath, command(args, flags), { cwd, ...options }),
 
     /** `tocsin serve`, with its table in a file. */

@@ -12,7 +12,8 @@ export function hottest(folder) {
     for (const [index, id] of samples.entries()) {
       const { functionName, url, lineNumber } = frames.get(id);
       const name = `${functionName || '(anonymous)'} ${url && `${basename(url)}:${lineNumber + 1}`}`;
-      if (functionName !== '(idle)') spent.set(name, (spent.get(name) ?? 0) + timeDeltas[index]);
+      if (functionName !== '(idle)' && url !== 'node:inspector')
+        spent.set(name, (spent.get(name) ?? 0) + timeDeltas[index]);
     }
   }
   const total = [...spent.values()].reduce((sum, each) => sum + each, 0);
