@@ -21,7 +21,10 @@ export async function judgeHealth(tick: Tick, asked: Rule[], holdings: Holdings,
   const { config, store } = tick.runtime;
   const isOpen = (owner: Owner): boolean => holdings.get(healthRef(owner))?.value.open.health !== undefined;
   const hasError = ({ key }: Rule): boolean => isOpen({ kind: 'rule', key });
-  const troubled = asked.filter((rule) => lasting(rule, local(rule)) || hasError(rule));
+  // One that has just stopped failing counts too: the provider's record may lie in a bucket that this tick did not read.
+  const troubled = asked.filter(
+    (rule) => lasting(rule, local(rule)) || lasting(rule, holdings.cursorOf(rule)) || hasError(rule),
+  );
   const down = Object.keys(config.providers).filter((key) => isOpen({ kind: 'provider', key }));
   const providers = new Set([...troubled.map(({ provider }) => provider), ...down]);
   if (providers.size === 0) return;

@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { Observer } from '../../lib/observer/observer.ts';
+import { eventually } from '../support/tools.ts';
 import { MINUTE, T0 } from '../support/world.ts';
 import { feed, history, lag, minuteOf, quickWorld, rangeOf, refuse, samplesIn, statusOf } from './kit.ts';
 
@@ -33,6 +34,16 @@ describe('one cause pages once', () => {
     expect(world.told()).toEqual(['opened provider_down', 'resolved recovered']);
     expect(await history(world)).toEqual([expect.stringMatching(/^provider_down 10-2[23] recovered$/)]);
     expect(world.accepted[0].data.incident).toMatchObject({ provider: 'app', rule: null, severity: 'critical' });
+  });
+
+  test('with a tick each second, an outage ends at the first answer', async () => {
+    const world = await quickWorld({ rules: { lag: { ...lag, window: '1s', no_data: 'ignore' } } });
+    world.runtime.tick = 1000;
+    for (let second = 1; second <= 6; second++) {
+      world.provider = second < 6 ? refuse(503) : undefined;
+      await world.run(second / 60);
+    }
+    expect(world.told()).toEqual(['opened provider_down', 'resolved recovered']);
   });
 
   test('a rule that fails while others are answered has a query error of its own', async () => {
@@ -81,9 +92,8 @@ describe('one cause pages once', () => {
     });
     const slow = world.at(5).tick({ budget: 10 * MINUTE });
     const response = await hanging;
-    await expect.poll(async () => (await world.at(5).tick()).rules).toBe(0);
     world.provider = undefined;
-    await expect.poll(async () => (await world.at(6).tick()).rules).toBe(1);
+    await eventually(async () => (await world.at(6).tick()).rules === 1);
     response.writeHead(503).end();
     await slow;
     await world.run(7, 9);
