@@ -5,11 +5,10 @@ import { latestWindow } from '../domain/cursor.ts';
 import { messageOf } from '../domain/errors.ts';
 import { DAY, HOUR } from '../domain/time.ts';
 import { request } from '../io/http.ts';
-import { fetchJson, openEndpoint, withParameters } from '../providers/endpoint.ts';
-import type { ProviderTools } from '../providers/provider.ts';
 import { examineSecrets, type Finding } from '../runtime/findings.ts';
 import type { Runtime } from '../runtime/runtime.ts';
-import { secretsOf } from '../runtime/secrets.ts';
+import { type Secrets, secretsOf } from '../runtime/secrets.ts';
+import { readFeedPage } from './feed-page.ts';
 import { READ_TIMEOUT, Reader } from './reader.ts';
 
 /** What `tocsin doctor` tries as the observer. It records nothing. */
@@ -42,13 +41,13 @@ export async function examineObserver(
   const tools = { readSecret: secrets.read, forgetSecrets: secrets.forget };
   const secretFindings = from === 0 ? await examineSecrets(secrets, secretsOf(config).observer) : [];
   const [others, rules] = await Promise.all([
-    from === 0 ? examineOthers(runtime, tools) : [],
+    from === 0 ? examineOthers(runtime) : [],
     examineRules(runtime, new Reader(config, adapters, tools), from, deadline),
   ]);
   return { findings: [...secretFindings, ...rules.findings, ...others], next: rules.next };
 }
 
-async function examineOthers({ config }: Runtime, tools: ProviderTools): Promise<Finding[]> {
+async function examineOthers({ config, secrets }: Runtime): Promise<Finding[]> {
   const used = new Set(Object.values(config.rules).map(({ provider }) => provider));
   const unused = Object.keys(config.providers).filter((name) => !used.has(name));
   const { heartbeat } = config;
@@ -61,8 +60,8 @@ async function examineOthers({ config }: Runtime, tools: ProviderTools): Promise
     ...unused.map((name) =>
       tried('provider', name, warning('no rule uses it, so it was not tried; add one, or remove it')),
     ),
-    ...Object.values(config.feeds).map((feed) => tried('feed', feed.name, examineFeed(feed, tools))),
-    ...(heartbeat ? [tried('heartbeat', 'heartbeat', examineHeartbeat(heartbeat, tools))] : []),
+    ...Object.values(config.feeds).map((feed) => tried('feed', feed.name, examineFeed(feed, secrets))),
+    ...(heartbeat ? [tried('heartbeat', 'heartbeat', examineHeartbeat(heartbeat, secrets))] : []),
   ]);
 }
 
@@ -152,23 +151,17 @@ function failuresOverWeek(reader: Reader, rule: Rule, now: number): Promise<Batc
   return reader.read(probe, last - Math.floor(WEEK / step) * step, last, now);
 }
 
-async function examineFeed({ name, url, bearer }: Feed, tools: ProviderTools): Promise<Result> {
-  try {
-    const signal = AbortSignal.timeout(READ_TIMEOUT);
-    const { headers, secrets, ...endpoint } = await openEndpoint({ url, bearer }, tools, signal);
-    const call = { url: withParameters(endpoint.url, 'state=all'), method: 'GET', headers, signal } as const;
-    const body = await fetchJson(call, secrets, tools.forgetSecrets);
-    if (Array.isArray(body) || Array.isArray(Object(body).incidents)) return ok('answers with a list of incidents');
-    return failed(`the reply is neither a list nor {incidents, next}; correct feeds.${name}.url`);
-  } catch (error) {
-    return failed(`${messageOf(error)}; check url and bearer under feeds.${name}`);
-  }
+async function examineFeed(feed: Feed, secrets: Secrets): Promise<Result> {
+  const { error } = await readFeedPage(feed, secrets, {}, READ_TIMEOUT);
+  return error
+    ? failed(`${error}; check feeds.${feed.name}.url, its bearer, and what it returns`)
+    : ok('answers with a list of incidents');
 }
 
-async function examineHeartbeat(heartbeat: string | SecretRef, { readSecret }: ProviderTools): Promise<Result> {
+async function examineHeartbeat(heartbeat: string | SecretRef, secrets: Secrets): Promise<Result> {
   const fix = "check the URL at the dead man's switch, and the network";
   try {
-    const url = (await readSecret(heartbeat)).trim();
+    const url = (await secrets.read(heartbeat)).trim();
     const signal = AbortSignal.timeout(READ_TIMEOUT);
     const { status } = await request({ url, method: 'GET', signal, maxBytes: 1024, bodyOptional: true });
     return status < 300 ? ok('answers; this counted as one beat') : failed(`HTTP ${status}; ${fix}`);

@@ -20,6 +20,8 @@ describe.skipIf(lacks('moto_server'))('with --aws, on Moto', () => {
   beforeAll(async () => {
     moto = await startMoto();
     vi.stubEnv('AWS_ENDPOINT_URL', moto.url);
+    // Moto loads a service at its first call, which on a busy machine takes longer than Tocsin waits.
+    await stored('/absent').catch(() => undefined);
   });
   afterAll(() => moto?.stop());
   const stored = async (Name) =>

@@ -1,8 +1,10 @@
 import { Webhook } from 'standardwebhooks';
 import { expect, test } from 'vitest';
 import { payloadSchema } from '../../lib/domain/payload.ts';
+import { examineObserver } from '../../lib/observer/doctor.ts';
 import { project } from '../support/cli.ts';
 import { freePort } from '../support/server.ts';
+import { startWorld } from '../support/world.ts';
 import { deployment, service } from './support.ts';
 
 /** Prometheus's range API, where `sent` has samples always, `rare` had one three days ago, and `typo` never. */
@@ -87,6 +89,18 @@ test('doctor finds each kind of fault, once, and says what to do', async () => {
   expect(status).toBe(1);
   expect(stdout).not.toMatch(/hunter2|s3cret/);
   expect(other.requests.filter(({ method }) => method !== 'GET')).toEqual([]);
+});
+
+test('with no time to spare, each invocation still tries one rule and says where to go on', async () => {
+  const rule = { kind: 'threshold', provider: 'app', window: '1m', above: 1 };
+  const { runtime } = await startWorld({ rules: { a: rule, b: rule, c: rule } });
+  const tried = [];
+  for (let from = 0; from !== undefined; ) {
+    const { findings, next } = await examineObserver(runtime, from, 0);
+    tried.push(findings.filter(({ kind }) => kind === 'rule').map(({ name }) => name));
+    from = next;
+  }
+  expect(tried).toEqual([['a'], ['b'], ['c']]);
 });
 
 test('send-test opens and closes one signed test incident, but not while paused', async () => {

@@ -8,6 +8,9 @@ import { eventually } from './tools.ts';
 
 export const BIN = join(import.meta.dirname, '../../bin/tocsin.ts');
 
+/** Saves a good part of each command's start-up. */
+const NODE_COMPILE_CACHE = join(import.meta.dirname, '../../node_modules/.cache/tocsin-tests');
+
 /** A folder that lasts as long as the test, in which to run `tocsin` as a user would. */
 export function project(config = undefined, env = {}) {
   const cwd = mkdtempSync(join(tmpdir(), 'tocsin-'));
@@ -25,7 +28,7 @@ export function project(config = undefined, env = {}) {
     /** Resolves to `{ status, stdout, stderr }`. */
     run: (args, { input = '', env: more = {} } = {}) =>
       new Promise((resolve) => {
-        const options = { cwd, env: { ...process.env, ...env, ...more }, maxBuffer: 1 << 28 };
+        const options = { cwd, env: { ...process.env, NODE_COMPILE_CACHE, ...env, ...more }, maxBuffer: 1 << 28 };
         const done = (error, stdout, stderr) => resolve({ status: error?.code ?? 0, stdout, stderr });
         execFile(process.execPath, [BIN, ...args], options, done).stdin.end(input);
       }),
@@ -40,7 +43,7 @@ export function project(config = undefined, env = {}) {
     async serve(...args) {
       const child = spawn(process.execPath, [BIN, 'serve', '--port', '0', ...args], {
         cwd,
-        env: { ...process.env, ...env },
+        env: { ...process.env, NODE_COMPILE_CACHE, ...env },
       });
       const exited = once(child, 'close');
       const server = {
