@@ -52,7 +52,8 @@ export function observeRuns(job: Job, state: JobState, run: Run, at: number, rea
   const [bad, good] = [streak(BAD), streak(['succeeded'])];
   if (bad === 0) {
     // A new job whose success came in time, and only lost the race with a tick, has nothing to make up for.
-    const blameless = reason === 'missing' && good === outcomes.length && at <= run.deadline;
+    const raced = at <= run.deadline && run.events.some(({ kind }) => kind === 'missing');
+    const blameless = raced && good === outcomes.length;
     if (!reason || (good < job.recoverAfter && !blameless)) return undefined;
     return { ...showing(run.status === 'succeeded' ? run : newestRun), resolution: 'recovered' };
   }

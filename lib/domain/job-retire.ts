@@ -48,7 +48,9 @@ function moveOut(state: JobState, spent: Run[], now: number): Retirement {
   const rows = leaving.map((run) =>
     run.status === 'running' || isWaiting(run) ? withLapse(run, 'unknown', now) : run,
   );
-  return { state: { ...state, runs, rids: ridsAfter(state.rids ?? [], leaving, now) }, rows };
+  const oldest = Math.min(now, runs[0]?.expectedAt ?? now);
+  const takenUntil = oldest <= (state.takenUntil ?? 0) ? state.takenUntil : undefined;
+  return { state: { ...state, runs, takenUntil, rids: ridsAfter(state.rids ?? [], leaving, now) }, rows };
 }
 
 /** An ending whose `rid` is forgotten would be taken for the current run's, so unended ones are kept longest. */

@@ -18,6 +18,8 @@ export interface JobState {
   anchor?: number;
   /** The time up to which runs have been expected. */
   planned?: number;
+  /** An earlier schedule may have filed runs with expected times up to this, ahead of the clock. */
+  takenUntil?: number;
   /** The runs that may still change, oldest first. The others have rows of their own. */
   runs: Run[];
   /** The newest decided runs, newest first. */

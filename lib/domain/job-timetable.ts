@@ -1,7 +1,7 @@
 import type { Job } from './config.ts';
 import { CATCH_UP, withGap } from './cursor.ts';
 import { heldRun, type JobState, latestBy, withRun } from './job-state.ts';
-import { attemptOf, dueOf, isReport, type Run } from './run.ts';
+import { attemptOf, dueOf, isReport, type Run, withEvent } from './run.ts';
 import { parseSchedule, type Schedule } from './schedule.ts';
 import { floorTo } from './time.ts';
 
@@ -70,8 +70,13 @@ export function withNextRun(job: Job, state: JobState, horizon: number, now: num
 function withPending(state: JobState, replaced: Run[], run: Run): JobState {
   const runs = state.runs.filter((each) => !replaced.includes(each));
   const moved = { ...state, runs, planned: dueOf(run) };
-  if (heldRun(moved, run.expectedAt)) return moved;
-  return withRun(moved, { ...run, events: replaced.at(-1)?.events ?? [] });
+  const logged = replaced.flatMap(({ events }) => events);
+  return withRun(moved, logged.reduce(withEvent, heldRun(moved, run.expectedAt) ?? run));
+}
+
+function freeKey(state: JobState, time: number): number {
+  const held = heldRun(state, time);
+  return held && !isWaiting(held) ? freeKey(state, time + 1) : time;
 }
 
 /** Without a beat, a report about `run` sets the next deadline. The first one gives `rate(...)` its beat. */
@@ -83,8 +88,7 @@ export function withPeriodRestarted(job: Job, state: JobState, run: Run, now: nu
     return withPending({ ...state, anchor }, waiting, expectedRun(job, beatFrom(anchor, period).next(now) ?? now));
   }
   // Keys only rise, so that check-ins of one millisecond, or from functions whose clocks differ, cannot share one.
-  let key = Math.max(now + period, waiting.at(-1)?.expectedAt ?? run.expectedAt + 1);
-  while (heldRun(state, key)?.events.some(isReport)) key++;
+  const key = freeKey(state, Math.max(now + period, waiting.at(-1)?.expectedAt ?? run.expectedAt + 1));
   // A job is not late while it is running, or until a grace after it hung.
   const last = lastRun(job, state);
   const start = last?.status === 'running' ? attemptOf(last).start : undefined;
@@ -105,14 +109,30 @@ export function withSchedule(job: Job, state: JobState, now: number): JobState {
   const before = state.schedule ? scheduleOf(state) : undefined;
   const { kind, period } = scheduleOf(job);
   const anchor = kind === 'rate' && before?.period === period ? state.anchor : undefined;
+  const takenUntil = state.runs.reduce((most, run) => Math.max(most, run.expectedAt), state.takenUntil ?? 0);
+  const moved = {
+    ...state,
+    schedule: job.schedule,
+    timezone: job.timezone,
+    anchor,
+    takenUntil: takenUntil || undefined,
+  };
   const toCome = state.runs.filter((run) => isWaiting(run) && dueOf(run) > now);
-  const runs = state.runs.filter((run) => !toCome.includes(run));
-  const moved = { ...state, schedule: job.schedule, timezone: job.timezone, anchor, runs, planned: now };
-  if (beatOf(moved) || runs.some(isWaiting)) return moved;
+
+  const beat = beatOf(moved);
+  if (beat) {
+    const next = beat.next(now);
+    if (next !== undefined) return withPending(moved, toCome, expectedRun(job, next));
+    return { ...moved, planned: now, runs: state.runs.filter((run) => !toCome.includes(run)) };
+  }
+  const overdue = state.runs.findLast((run) => isWaiting(run) && !toCome.includes(run));
+  if (overdue) return withPending(moved, toCome, overdue);
 
   const [pending] = toCome;
-  if (!pending || !before || before.kind === 'cron') return moved;
   // Count from the last check-in, but give a job whose period shrank that long to follow.
-  const due = Math.max(dueOf(pending) - before.period + period, Math.min(dueOf(pending), now + period));
-  return withPending(moved, toCome, expectedRun(job, due));
+  const due =
+    pending && before && before.kind !== 'cron'
+      ? Math.max(dueOf(pending) - before.period + period, Math.min(dueOf(pending), now + period))
+      : now + period;
+  return withPending(moved, toCome, expectedRun(job, freeKey(state, due), due));
 }

@@ -116,7 +116,7 @@ export function withLapse(run: Run, kind: Lapse, at: number): Run {
   return { ...withEvent(run, { kind, at, attempt: latestAttempt(run) || undefined }), status: kind };
 }
 
-function withEvent(run: Run, event: RunEvent): Run {
+export function withEvent(run: Run, event: RunEvent): Run {
   const grown = { ...run, events: [...run.events, event] };
   if (grown.events.length <= LIMITS.eventsPerRun) return grown;
   const deciding = Object.values(attemptOf(grown));

@@ -29,13 +29,27 @@ export function jobRef({ key }: { key: string }): WatchRef {
 }
 
 /** What a job's progress asks the ledger to write. `row` is a run that was read from a row of its own. */
-export function decisionOf({ store }: Runtime, progress: JobProgress, row?: Stored<Run>): JobDecision {
+export async function decisionOf(runtime: Runtime, progress: JobProgress, row?: Stored<Run>): Promise<JobDecision> {
   const { job, now } = progress.setting;
   const { state, rows } = retire(job, progress.state, now);
-  const writes = rows.map((run) =>
-    store.runs.put(job.key, run, run.expectedAt === row?.value.expectedAt ? row : undefined, now),
+  const writes = [...rows, ...(await displacedBy(runtime, job, progress.state, rows))].map((run) =>
+    runtime.store.runs.put(job.key, run, run.expectedAt === row?.value.expectedAt ? row : undefined, now),
   );
   return { state, rows, writes, observations: progress.observations, more: progress.more, due: progress.due() };
+}
+
+/** After an edit, a run can have the very key of one that `every` filed ahead of time. That one moves to a free key. */
+async function displacedBy({ store }: Runtime, job: Job, state: JobState, rows: Run[]): Promise<Run[]> {
+  const displaced: Run[] = [];
+  for (const run of rows.filter(({ expectedAt }) => expectedAt <= (state.takenUntil ?? 0))) {
+    const filed = (await store.runs.get(job.key, run.expectedAt))?.value;
+    if (!filed || filed.events[0]?.at === run.events[0]?.at) continue;
+    let free = run.expectedAt;
+    const isHeld = (): boolean => [...state.runs, ...displaced].some(({ expectedAt }) => expectedAt === free);
+    while (isHeld() || (await store.runs.get(job.key, free))) free--;
+    displaced.push({ ...filed, expectedAt: free });
+  }
+  return displaced;
 }
 
 /** The outages so far. One that is still going on reaches to the end of time. */
@@ -85,7 +99,7 @@ export class CheckIns {
 
       const { run, row } = await this.findRun(job, progress.state, checkIn, now);
       const isNew = progress.checkIn(checkIn, run);
-      const decision = decisionOf(runtime, progress, row);
+      const decision = await decisionOf(runtime, progress, row);
       if (isNew && body && checkIn.log) decision.writes.push(store.runs.putLog(job.key, checkIn.log, body, now));
       if (watch && (await this.fileAhead(watch.state, decision))) decision.writes = [];
       // Moving it in the index costs two writes, and a run that ends within its grace would only move it again.

@@ -8,7 +8,7 @@ import { ownersOf } from '../domain/policy.ts';
 import type { Watch } from '../domain/watch.ts';
 import { removals } from '../ledger/actions.ts';
 import { decisionOf, jobRef, readOutages } from '../ledger/jobs.ts';
-import type { Decision } from '../ledger/update.ts';
+import type { Decide, Decision } from '../ledger/update.ts';
 import type { Stored } from '../store/record.ts';
 import { reportBlind, type Unseen } from './blind.ts';
 import type { Tick } from './tick.ts';
@@ -41,7 +41,7 @@ export async function judgeJobs(tick: Tick, due: DueJob[]): Promise<Set<string>>
   const judge = async ({ key, stored }: DueJob): Promise<void> => {
     if (unreported.has(key)) return;
     const job = jobs.get(key);
-    const decide = (watch: Watch<JobState> | undefined): Decision<JobState> | undefined => {
+    const decide: Decide<JobState> = (watch) => {
       if (tick.isOver()) throw new Error('the tick ran out of time before every due job was judged');
       return job ? decisionOf(runtime, advance(tick, job, watch, outages)) : watch && removal(tick, watch);
     };

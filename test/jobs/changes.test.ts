@@ -202,3 +202,13 @@ test("a newcomer under a renamed job's old name has records of its own", async (
   expect(await s.ledger('old')).toEqual(['10:05 succeeded', '10:10 expected']);
   expect(s.told()).toEqual(['opened failed']);
 });
+
+test('a shorter `every` that meets the keys of earlier runs overwrites none of them', async () => {
+  const s = await storyOf('10:00', { schedule: 'every 10m' });
+  const minutes = Array.from({ length: 20 }, (_, n) => n + 1);
+  for (const minute of minutes) {
+    await s.pings(`10:${String(minute).padStart(2, '0')} job?count=${minute}`);
+    if (minute === 8) await s.edit(only({ schedule: 'every 2m' }));
+  }
+  expect((await s.runs()).flatMap(({ count }) => count ?? []).sort((a, b) => a - b)).toEqual(minutes);
+});
