@@ -76,7 +76,7 @@ export class Ledger {
     before: Stored<Watch<State>> | undefined,
     decision: Decision<State>,
   ): Promise<{ stored: Stored<Watch<State>> | undefined; overflow: boolean } | undefined> {
-    const { store, clock, onCommit } = this.runtime;
+    const { store, clock, onCommit, report } = this.runtime;
     const result = await this.step(before?.value ?? newWatch(ref, decision.state), decision);
     const { incidents, messages, attention, overflow } = result;
     const due = Number.isFinite(attention) ? Math.min(attention, decision.due ?? attention) : decision.due;
@@ -90,9 +90,9 @@ export class Ledger {
 
     const watch = { ...result.watch, at: clock.now() };
     const put = store.watches.put(watch, before, due);
-    const stories = await store.incidents.writes(incidents, (watch.state as Partial<SeriesState>).trail);
-    if (!(await store.commit([put, ...stories, ...messages.map((each) => store.outbox.put(each)), ...extra])))
-      return undefined;
+    const stories = await store.incidents.writes(incidents, (watch.state as Partial<SeriesState>).trail, report);
+    const outbox = messages.map((message) => store.outbox.put(message));
+    if (!(await store.commit([put, ...stories, ...outbox, ...extra]))) return undefined;
     onCommit(result);
     return { stored: { value: watch, item: put.item }, overflow };
   }

@@ -62,13 +62,17 @@ export class Incidents {
   }
 
   /** The writes that record a step's incidents. A new one holds only if its id has never been used. */
-  async writes(changed: Step<unknown>['incidents'], trail: Point[] | undefined): Promise<Write[]> {
+  async writes(
+    changed: Step<unknown>['incidents'],
+    trail: Point[] | undefined,
+    report: (error: unknown) => void,
+  ): Promise<Write[]> {
     const known = changed.filter(({ events }) => events[0]?.type !== 'opened').map(({ incident }) => incident.id);
     const items = known.length > 0 ? await this.table.get(known.map(keyOf)) : [];
     return changed.flatMap(({ incident, events }) => {
       const item = items[known.indexOf(incident.id)];
       // A damaged story must not keep its incident from ending. The watch holds all that decides.
-      const [before] = STORY.readAll([item], () => {});
+      const [before] = STORY.readAll([item], report);
       const story: Story = { ...before?.value, ...incident, events: [...(before?.value.events ?? []), ...events] };
       return this.put({ ...story, unweighed: undefined, trail: trail ?? story.trail }, item && { item });
     });
