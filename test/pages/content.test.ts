@@ -44,6 +44,20 @@ test('an edit shows in the timeline, and an ended incident keeps the limit that 
   expect(text).not.toContain('above 90');
 });
 
+test('a lone window of a rule that has since gone is drawn, with no gap made up after it', async () => {
+  const world = await startWorld({ rules: { lag: { ...LAG, settle: '3m' } } });
+  world.sample(1, { value: 50 });
+  await world.run(0, 4);
+  const { id, path } = linkTo(world, 'lag');
+  await world.api(`/incidents/${id}/resolve`, {});
+  for (const settings of [undefined, {}]) {
+    await world.deploy(settings);
+    const page = await (await signIn(world)).get(path);
+    expect(stretchesIn(page)).toEqual([1]);
+    expect(page).not.toMatch(/NaN|grey is/);
+  }
+});
+
 test('windows that a long incident no longer keeps are not drawn as missing data', async () => {
   const world = await startWorld({ rules: { lag: LAG } });
   for (let minute = 1; minute <= 300; minute++) world.sample(minute, { value: 50 });

@@ -1,15 +1,13 @@
 import { html, raw } from 'hono/html';
 import type { Condition, Rule } from '../../domain/config.ts';
 import { latestWindow } from '../../domain/cursor.ts';
-import type { Point } from '../../domain/series.ts';
+import { type Point, TRAIL } from '../../domain/series.ts';
+import { MINUTE } from '../../domain/time.ts';
 import type { Story } from '../../store/incidents.ts';
 import { type Chart, type ChartSpan, compact, drawChart } from './chart.ts';
 import type { Html } from './parts.ts';
 
 /** An incident's windows against its thresholds. */
-
-/** A full trail has this many points, and has dropped those that came after its head. */
-const TRAIL = { head: 60, most: 180 };
 
 interface Measure extends Pick<Chart, 'title' | 'thresholds' | 'format'> {
   of(point: Point): number | null;
@@ -30,10 +28,13 @@ export function seriesCharts(story: Story, rule: Rule | undefined, now: number):
   if (last === undefined) return [];
   // An edited rule's limits are not those that these windows were judged by.
   const judge = rule?.hash === story.ruleHash ? rule : undefined;
-  const step = judge?.every ?? Math.min(...ends.slice(1).map((end, index) => end - (ends[index] ?? 0)));
-  const to = Math.max(last, resolvedAt ?? (rule ? latestWindow(rule, now) : now));
+  const distances = ends.slice(1).map((end, index) => end - (ends[index] ?? 0));
+  const step = judge?.every ?? (distances.length > 0 ? Math.min(...distances) : (rule?.every ?? MINUTE));
+  // Between the last window and a close by hand lie windows that had not settled, which is no silence.
+  const to = Math.max(last, rule ? latestWindow(rule, resolvedAt ?? now) : last);
   const silence = rule?.condition.kind === 'expression' ? 'no match' : 'no data';
 
+  // A full trail has dropped the windows that came after its head.
   const cut = trail.length >= TRAIL.most && (ends[TRAIL.head] ?? 0) - (ends[TRAIL.head - 1] ?? 0) > step;
   const stretches = cut
     ? [
