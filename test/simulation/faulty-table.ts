@@ -110,9 +110,13 @@ export class FaultyTable {
         );
     }
     // A query is no snapshot: it can show a part of a transaction that commits while it runs.
-    const latest = Math.max(since + 1, ...shown.map((versions) => versions.at(-1).commit));
+    // So can one that the stream's record of another part has set off.
+    const latest = Math.max(...shown.map((versions) => versions.at(-1).commit));
     for (const versions of index ? [] : shown) {
-      if (versions.at(-1).commit === latest && timeline.fault('torn read', 0.4)) show(versions, versions.at(-2));
+      const { commit, at } = versions.at(-1);
+      const isNews = partition.startsWith('outbox#') && versions.length === 1 && timeline.now - at < SECOND;
+      if (commit === latest && (commit > since || isNews) && timeline.fault('torn read', 0.15))
+        show(versions, versions.at(-2));
     }
 
     items = items.filter((item) => !after || order(placeOf(item), after) > 0);

@@ -18,7 +18,18 @@ if (values.help || !Number.isInteger(first) || !Number.isInteger(count) || count
 const engine = values.memory ? undefined : await Engine.start();
 const faults: Record<string, number> = {};
 const total = { seeds: 0, transitions: 0, messages: 0, violations: 0 };
+function summary(): string {
+  const injected = Object.values(faults).reduce((sum, times) => sum + times, 0);
+  const { user, system } = process.cpuUsage();
+  return (
+    `${total.seeds} seeds ${engine ? 'on the engine' : 'in memory'}: ${injected} faults, ` +
+    `${total.transitions} transitions, ${total.messages} messages, ${total.violations} violations, ` +
+    `${Math.round((user + system) / 1e6)} s of CPU in Node`
+  );
+}
+
 for (let seed = first; seed < first + count && !(values.bail && total.violations > 0); seed++) {
+  if (total.seeds > 0 && total.seeds % 100 === 0) console.error(summary());
   const result = await simulate(seed, { endpoint: engine?.endpoint, print: values.seed && console.log });
   for (const [name, times] of Object.entries(result.faults)) faults[name] = (faults[name] ?? 0) + times;
   total.seeds++;
@@ -26,15 +37,9 @@ for (let seed = first; seed < first + count && !(values.bail && total.violations
   total.messages += result.messages;
   if (result.violation) total.violations++;
   if (result.violation) console.log(`seed ${seed}: ${result.violation.message}`);
-  if (total.seeds % 250 === 0) console.error(`${total.seeds} of ${count} seeds`);
 }
 await engine?.stop();
 
-const injected = Object.values(faults).reduce((sum, times) => sum + times, 0);
 for (const name of Object.keys(faults).sort()) console.log(`${String(faults[name]).padStart(9)}  ${name}`);
-const { user, system } = process.cpuUsage();
-console.log(
-  `${total.seeds} seeds ${engine ? 'on the engine' : 'in memory'}: ${injected} faults, ${total.transitions} transitions, ` +
-    `${total.messages} messages, ${total.violations} violations, ${Math.round((user + system) / 1e6)} s of CPU in Node`,
-);
+console.log(summary());
 process.exitCode = total.violations > 0 ? 1 : 0;

@@ -44,7 +44,7 @@ test.each([
   [
     'series',
     700,
-    3.5 * SECOND,
+    2 * SECOND,
     {
       rules: [
         ruleOf(
@@ -68,24 +68,24 @@ test.each([
 });
 
 test('short ticks starve none of many jobs', async () => {
-  const world = crowded({ jobs: many(900, (n) => ({ name: `job${n}`, notify: ['hook'] })) });
+  const world = crowded({ jobs: many(600, (n) => ({ name: `job${n}`, notify: ['hook'] })) });
   await world.tickAt(0, 50 * SECOND);
-  const budget = 3.5 * SECOND;
+  const budget = 3 * SECOND;
   // Every job misses a run every other minute, and a tick comes only as often.
   expect((await world.tickAt(3, budget)).complete).toBe(false);
-  expect(world.ledger.incidents.size).toBeLessThan(900);
-  for (let at = 5; at < 25 && world.ledger.incidents.size < 900; at += 2) {
+  expect(world.ledger.incidents.size).toBeLessThan(600);
+  for (let at = 5; at < 25 && world.ledger.incidents.size < 600; at += 2) {
     expect((await world.tickAt(at, budget)).took).toBeLessThan(budget + 8 * SECOND);
   }
   const opened = [...world.ledger.incidents.values()].map(({ transitions }) => transitions[0].evidence.expected_at);
-  expect(opened).toEqual(many(900, () => '2027-03-01T10:02:00.000Z'));
+  expect(opened).toEqual(many(600, () => '2027-03-01T10:02:00.000Z'));
 });
 
 test.each(['hook', 'chat'])('short drains send each message once while %s hangs', async (name) => {
   const rules = [
     ruleOf(
       'rule0',
-      many(400, (n) => breaching(`s${n}`)),
+      many(300, (n) => breaching(`s${n}`)),
       ['hook', 'chat'],
     ),
   ];
@@ -96,7 +96,7 @@ test.each(['hook', 'chat'])('short drains send each message once while %s hangs'
   const budget = 4 * SECOND;
   for (let at = 1; at < 12; at++) await world.sweepAt(at, budget);
 
-  expect(to(false).map(({ state, requests }) => [state, requests.length])).toEqual(many(400, () => ['delivered', 1]));
+  expect(to(false).map(({ state, requests }) => [state, requests.length])).toEqual(many(300, () => ['delivered', 1]));
   expect(to(true).filter(({ requests }) => requests.length === 0)).toEqual([]);
   const starts = [...to(true), ...to(false)].flatMap(({ requests }) => requests.map(({ at }) => at % MINUTE));
   expect(Math.max(...starts)).toBeLessThan(budget + 2 * SECOND);

@@ -11,7 +11,7 @@ import { adaptersOf, parametersOf } from './outside.ts';
 import { configOf, FIRST_RELEASE } from './scenario.ts';
 import { SECOND, type Timeline } from './timeline.ts';
 
-/** The times that the Lambda handlers give. */
+/** As in the Lambda handlers, each keeps some of its time for finishing. */
 export const TICK_BUDGET = TIME_LIMIT - 8 * SECOND;
 const SWEEP = { budget: TIME_LIMIT - 20 * SECOND, linger: TIME_LIMIT - 20 * SECOND };
 const FROM_STREAM = { budget: 10 * SECOND, linger: 4 * SECOND };
