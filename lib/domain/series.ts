@@ -72,7 +72,7 @@ export interface Judgement {
 /** The severity of what is open. */
 export type Standing = Partial<Record<Slot, Severity>>;
 
-const TRAIL = { lead: 10, head: 60, most: 180 };
+export const TRAIL = { lead: 10, head: 60, most: 180 };
 
 export function absenceIsHealthy(rule: Rule): boolean {
   return rule.condition.kind === 'expression' || rule.noData === 'healthy';

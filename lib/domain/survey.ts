@@ -15,8 +15,12 @@ interface Group {
 
 /** One look over a batch, to find the few series that need judging one by one. */
 export class Survey {
-  /** The series in the first and the last window with news, sorted. Absent if there is none, or silence is no news. */
+  /**
+   * The series in the first and the last window with news, sorted; without news, in the window that the stored roster
+   * was made from. Absent if none reports there, or silence is no news.
+   */
   readonly rosters?: { first: string[]; last: string[] };
+  private readonly hasNews: boolean;
   private readonly rule: Rule;
   private readonly cursor: Cursor;
   private readonly batch: Batch;
@@ -37,18 +41,26 @@ export class Survey {
       return fault ? letterOf(fault) : rank === 0 && absenceIsHealthy(rule) ? 'h' : WORST_LAST.charAt(rank);
     });
 
-    const first = this.reporting.findIndex((reports, index) => reports && endOf(batch, index) > cursor.seen);
-    if (first < 0 || !alertsOnSilence(rule)) return;
+    const news = this.reporting.findIndex((reports, index) => reports && endOf(batch, index) > cursor.seen);
+    this.hasNews = news >= 0;
+    const first = this.hasNews ? news : (cursor.seen - batch.first) / batch.step;
+    if (!this.reporting[first] || !alertsOnSilence(rule)) return;
     const last = this.reporting.lastIndexOf(true);
     const atFirst = this.keysAt(first);
     this.rosters = { first: atFirst, last: last === first ? atFirst : this.keysAt(last) };
   }
 
+  /** The roster after the batch. Without news, the stored one only gains the series that have landed late. */
+  roster(stored: string[]): string[] | undefined {
+    const last = this.rosters?.last;
+    return !last || this.hasNews ? last : [...new Set([...stored, ...last])].sort();
+  }
+
   /** The series to judge, given those that have a record and those that reported before the batch. */
   tracks(recorded: Iterable<string>, roster: string[]): Track[] {
     const { rule, batch } = this;
-    const atFirst = new Set(roster.length > 0 ? this.rosters?.first : []);
-    const vanished = new Set(roster.filter((key) => !atFirst.has(key)));
+    const listed = new Set(roster.length > 0 ? this.rosters?.first : []);
+    const vanished = new Set(this.hasNews ? roster.filter((key) => !listed.has(key)) : []);
     const keys = new Set([...recorded, ...vanished, ...this.suspects]);
     if (alertsOnSilence(rule) && this.reporting.includes(false)) keys.add(WHOLE_RULE);
 

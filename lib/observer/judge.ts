@@ -30,9 +30,9 @@ export async function judgeBatch(
 ): Promise<Cursor> {
   const { buckets } = tick.runtime.store;
   const survey = new Survey(rule, cursor, batch);
-  const { first, last } = survey.rosters ?? {};
-  const firstDigest = first && digest(first, 12);
-  const differs = cursor.roster && first && firstDigest !== cursor.roster.digest;
+  const listed = survey.rosters?.first;
+  const listedDigest = listed && digest(listed, 12);
+  const differs = listed && listedDigest !== cursor.roster?.digest;
   const roster = differs && cursor.roster ? await buckets.roster(rule.key, cursor.roster).catch(harmless(tick)) : [];
 
   const judge = async (track: Track): Promise<void> => {
@@ -63,7 +63,8 @@ export async function judgeBatch(
   });
 
   const advanced = survey.advanced();
-  const lastDigest = last === first ? firstDigest : digest(last, 12);
+  const last = survey.roster(roster ?? []);
+  const lastDigest = last === listed ? listedDigest : digest(last, 12);
   if (!last || !lastDigest || (lastDigest === cursor.roster?.digest && roster)) return advanced;
   return { ...advanced, roster: await buckets.saveRoster(rule.key, lastDigest, advanced.seen, last) };
 }

@@ -249,6 +249,15 @@ describe('late and wrong windows', () => {
     expect(await history(world)).toEqual(['breach b 4-6 recovered']);
   });
 
+  test('a new series that lands late, just as the whole rule falls silent, is missed when the rest return', async () => {
+    const world = await quickWorld({ rules });
+    feed(world, '00---000', { site: 'a' });
+    await world.run(1, 2);
+    feed(world, '-0', { site: 'b' });
+    await world.run(3, 8);
+    expect(await history(world)).toEqual(['no_data 4-6 recovered', 'no_data b 7-']);
+  });
+
   test.each([
     ['stale', '2027-03-01T10:01:00Z', 'no_data'],
     ['in the future', '2027-03-01T11:00:00Z', 'query_error'],
