@@ -96,7 +96,8 @@ function printOne({ owner, outcome, figures }: Result): void {
   const { episodes, withoutData } = outcome;
   const { pages, pagesPerDay, flaps, open, median, longest } = figures;
   const line = (title: string, text: string): void => print(paint('dim', title.padEnd(10)), text);
-  if (episodes.length === 0) print(paint('green', 'It would have opened no incident.'));
+  const where = outcome.gaps.length > 0 ? ' in what could be judged' : '';
+  if (episodes.length === 0) print(paint('green', `It would have opened no incident${where}.`));
   else {
     line(
       'Incidents',

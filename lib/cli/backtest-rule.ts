@@ -4,6 +4,7 @@ import type { Config, Rule } from '../domain/config.ts';
 import { latestWindow } from '../domain/cursor.ts';
 import { InputError } from '../domain/errors.ts';
 import { groupBy } from '../domain/group.ts';
+import { LIMITS } from '../domain/limits.ts';
 import { floorTo, formatDuration } from '../domain/time.ts';
 import { systemClock } from '../io/clock.ts';
 import { DEFAULT_FOLDER, Folder } from '../local/folder.ts';
@@ -14,7 +15,6 @@ import { RuleTrial } from '../replay/rule-trial.ts';
 import { Secrets } from '../runtime/secrets.ts';
 import type { Target } from './deployment.ts';
 
-const MOST_WINDOWS = 1_000_000;
 const BAR = 30;
 
 export interface Errand {
@@ -50,7 +50,15 @@ export async function tryRules({ config, target, period, onBatch }: Errand, rule
   } finally {
     showProgress('');
   }
-  return trials.map((trial) => trial.outcome());
+  return trials.map(outcomeOf);
+}
+
+/** With no window judged, "no incidents" would be a false all-clear. */
+function outcomeOf(trial: RuleTrial): Outcome {
+  const outcome = trial.outcome();
+  const [gap] = outcome.gaps;
+  if (gap?.from !== outcome.from || gap.to !== outcome.to) return outcome;
+  throw new Error(`no window of ${trial.rule.name} can be judged: ${gap.cause}`);
 }
 
 function windowsOf(rule: Rule, period: Period, now: number): Period {
@@ -59,8 +67,10 @@ function windowsOf(rule: Rule, period: Period, now: number): Period {
   const to = Math.min(floorTo(period.to, every), latestWindow(rule, now));
   const pace = `${name} has a window every ${formatDuration(every)}`;
   if (to < from) throw new InputError(`${pace}, and none has ended and settled in that time; give an earlier --since`);
-  if ((to - from) / every >= MOST_WINDOWS)
-    throw new InputError(`${pace}, and a backtest takes at most ${MOST_WINDOWS} windows; give a later --since`);
+  if ((to - from) / every >= LIMITS.backtestWindows)
+    throw new InputError(
+      `${pace}, and a backtest takes at most ${LIMITS.backtestWindows} windows; give a later --since`,
+    );
   return { from, to };
 }
 

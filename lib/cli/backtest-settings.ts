@@ -2,9 +2,8 @@ import { resolve } from 'node:path';
 import { parseConfig } from '../config/load.ts';
 import type { Config, Job, Rule } from '../domain/config.ts';
 import { InputError, messageOf } from '../domain/errors.ts';
+import { LIMITS } from '../domain/limits.ts';
 import { writtenJob } from '../replay/written.ts';
-
-const MOST_SETTINGS = 64;
 
 /** Keys, dotted where they are nested, and their values as typed. */
 export type Edits = Record<string, string>;
@@ -24,8 +23,8 @@ export function combinationsOf(options: string[]): Edits[] {
     if (Object.hasOwn(combinations[0] ?? {}, key))
       throw new InputError(`--set gives ${key} twice; list its values in one, like --set ${key}=3,5`);
     combinations = combinations.flatMap((edits) => valuesIn(text).map((value) => ({ ...edits, [key]: value })));
-    if (combinations.length > MOST_SETTINGS)
-      throw new InputError(`--set gives more than ${MOST_SETTINGS} combinations; try fewer at once`);
+    if (combinations.length > LIMITS.backtestSettings)
+      throw new InputError(`--set gives more than ${LIMITS.backtestSettings} combinations; try fewer at once`);
   }
   return combinations;
 }

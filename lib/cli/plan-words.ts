@@ -61,7 +61,9 @@ function headlineOf({ changes, incidents, paused }: Plan): string {
   const held = paused ? ', once sending is resumed' : '';
   const told =
     sent.length > 0 ? `would send **${count(sent.length, 'message')}**, to ${to}${held}` : 'would send no message';
-  return `${tally.join(', ')}. The deploy itself ${told}.`;
+  const likely = incidents.filter(({ effect }) => effect === 'foreseen' || effect === 'requeried').length;
+  const after = likely > 0 ? ` The next windows may page for **${count(likely, 'incident')}**.` : '';
+  return `${tally.join(', ')}. The deploy itself ${told}.${after}`;
 }
 
 function warningWords({ type, kind, name, detail }: Warning): string {

@@ -5,7 +5,7 @@ import { MINUTE } from '../domain/time.ts';
 import { type Reader, windowsPerRead } from '../observer/reader.ts';
 import type { Period } from './outcome.ts';
 
-/** Several small replies at once keep the provider and this process busy together, in the memory of one large one. */
+/** Several small replies at once keep the provider and this process busy together, and keep memory low. */
 const READS_AT_ONCE = 4;
 
 /** How many failed reads are narrowed down. A provider that has gone down must not be asked for every window. */
@@ -34,7 +34,7 @@ export async function* readHistory(reader: Reader, rule: Rule, period: Period, n
   ];
 
   // A rule that returns series only in trouble may have had many more than it has now.
-  const parts = split(period, every, windowsPerRead(2 * READS_AT_ONCE * Math.max(25, newest.series.size)));
+  const parts = split(period, every, windowsPerRead(4 * READS_AT_ONCE * Math.max(25, newest.series.size)));
   for await (const answer of pMapIterable(parts, read, { concurrency: READS_AT_ONCE })) yield* narrowed(...answer);
 }
 

@@ -48,17 +48,21 @@ export async function tryJob(
   const outages = unobserved.map((run) => ({ from: Date.parse(run.expected_at), to: Date.parse(run.deadline) }));
   await notes.update('sight', () => ({ outages }));
 
+  const tickAt = async (now: number): Promise<void> => {
+    clock.set(now);
+    const { problems } = await observer.tick();
+    if (problems.length > 0) throw new Error(`the replay of ${job.name} failed: ${problems.join('; ')}`);
+  };
   const tickUntil = async (end: number): Promise<void> => {
     for (;;) {
       const stored = await watches.get(jobRef(tried));
-      const due = Math.max(clock.now() + 1, (stored && watches.dueOf(stored)) ?? Number.POSITIVE_INFINITY);
-      const next = stored ? Math.ceil(due / tick) * tick : from;
-      if (stored && next > end) return;
-      clock.set(next);
-      const { problems } = await observer.tick();
-      if (problems.length > 0) throw new Error(`the replay of ${job.name} failed: ${problems.join('; ')}`);
+      const due = (stored && watches.dueOf(stored)) ?? Number.POSITIVE_INFINITY;
+      const next = Math.ceil(Math.max(due, clock.now() + 1) / tick) * tick;
+      if (next > end) return;
+      await tickAt(next);
     }
   };
+  await tickAt(from);
   for (const { at, event: kind, rid, count, exitStatus, expectedAt } of checkInsOf(job, runs)) {
     if (at > until) break;
     await tickUntil(at - 1);

@@ -40,7 +40,7 @@ export class RuleTrial {
       else troubled.delete(track.key);
     }
     this.cursor = survey.advanced();
-    this.roster = survey.rosters?.last ?? this.roster;
+    this.roster = survey.roster(this.roster) ?? this.roster;
     this.count(batch);
   }
 

@@ -121,6 +121,15 @@ test('a window that cannot be read is narrowed down and reported, and an unreada
   });
 });
 
+test('a rule of which no window can be judged does not pass for a quiet one', async () => {
+  const { tocsin, args } = await spiky(undefined, 'x'.repeat(20_000));
+  expect(await tocsin.run(args)).toMatchObject({
+    status: 1,
+    stdout: '',
+    stderr: expect.stringContaining('no window of lag can be judged'),
+  });
+});
+
 test('bad input names its cause', async () => {
   const { tocsin, args } = await spiky();
   const cases = [

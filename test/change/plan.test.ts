@@ -4,7 +4,7 @@ import { wordsOf } from '../../lib/cli/plan-words.ts';
 import { parseConfig } from '../../lib/config/load.ts';
 import { planOf } from '../../lib/replay/plan.ts';
 import { startWorld } from '../support/world.ts';
-import { apiOf, feed, fileOf, LAG, projectOf, times } from './support.ts';
+import { apiOf, at, feed, fileOf, LAG, projectOf, times } from './support.ts';
 
 const planFor = async (world, settings) =>
   planOf(await parseConfig(fileOf(world, settings)), await readPresent(apiOf(world)));
@@ -98,6 +98,7 @@ test('promoting a candidate foresees the page that only it has open', async () =
   const promoted = { rules: { lag: { ...LAG, version: 2, above: 5 } } };
   const plan = await planFor(world, promoted);
   expect(plan.changes).toMatchObject([{ name: 'lag', promoted: true }]);
+  expect(wordsOf(plan)).toContain('would send no message. The next windows may page for **1 incident**.');
   expect(plan.incidents.filter(({ effect }) => effect === 'foreseen')).toMatchObject([{ labels: { region: 'us' } }]);
   const before = world.accepted.length;
   await world.deploy(promoted);
@@ -105,6 +106,18 @@ test('promoting a candidate foresees the page that only it has open', async () =
   expect(world.accepted.slice(before)).toMatchObject([
     { type: 'incident.opened', data: { incident: { labels: { region: 'us' } } } },
   ]);
+});
+
+test('an edited query is said to put its incidents at stake, and those whose labels go close as removed', async () => {
+  const world = await troubled({ rules: { lag: LAG } });
+  const regrouped = { rules: { lag: { ...LAG, version: 2, by: ['zone'] } } };
+  const { incidents } = await planFor(world, regrouped);
+  expect(incidents.map(({ effect }) => effect)).toEqual(['requeried', 'requeried']);
+  world.samples = times(5).map((_, n) => ({ window_end: at(4 + n), labels: { zone: 'a' }, value: 1 }));
+  await world.deploy(regrouped);
+  await world.run(5, 8);
+  const ends = (await world.incidents()).map(({ id, resolution }) => `${id} ${resolution}`);
+  expect(ends.sort()).toEqual(incidents.map(({ id }) => `${id} removed`).sort());
 });
 
 test('the words say what to check, who is told and what changes', async () => {

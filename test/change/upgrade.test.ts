@@ -33,7 +33,7 @@ test('the upgrade guide: shadow, compare, promote and roll back during an incide
   await eventually(() => told().length > 0);
 
   tocsin.write('release.yaml', fileOf(2));
-  tocsin.write('next.yaml', 'extends: release.yaml\nname: prod-next\nmode: shadow\n');
+  tocsin.write('next.yaml', 'extends: release.yaml\nname: prod-next\nmode: shadow\njobs: null\nheartbeat: null\n');
   const shadow = await serve('-c', 'next.yaml', '--data', '.tocsin-next');
   await eventually(async () => (await tocsin.run(['compare', '--against', '.tocsin-next', '--strict'])).status === 0);
   expect((await tocsin.json('compare', '--against', '.tocsin-next')).rules).toMatchObject([
