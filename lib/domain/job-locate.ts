@@ -23,6 +23,7 @@ export function locate(job: Job, state: JobState, checkIn: CheckIn, now: number)
 }
 
 function byName(job: Job, state: JobState, named: number, now: number): number {
+  if (named <= 0) throw new InputError(`expected_at ${iso(named)} is no run's time; send the scheduled time`);
   const beat = beatOf(state);
   const time = beat?.previous(named + job.early) ?? named;
   const next = beat ? (beat.next(now + job.early) ?? now) : now + scheduleOf(state).period;

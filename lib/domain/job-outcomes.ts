@@ -11,7 +11,7 @@ export const JOB_SLOT = 'runs';
 const BAD = ['missing', 'failed', 'empty', 'timed_out'];
 const SPARE = { inPlace: 1, timeouts: 20 };
 
-export const runOf = ([asOf, , expectedAt = asOf]: Outcome): number => expectedAt;
+const runOf = ([asOf, , expectedAt = asOf]: Outcome): number => expectedAt;
 
 /** The outcomes with this run's in its place. Undefined if the run decides nothing. */
 export function withOutcome(job: Job, state: JobState, run: Run, at: number): Outcome[] | undefined {

@@ -48,7 +48,9 @@ export async function judgeJobs(tick: Tick, due: DueJob[]): Promise<Set<string>>
     await tick.ledger.update(jobRef({ key }), decide, stored ?? null);
     done.add(key);
   };
-  await pMap(due, (each) => tick.attempt(() => judge(each)), { concurrency: JOBS_AT_ONCE });
+  // Those written longest ago go first, so that ticks which run out of time starve none.
+  const inTurn = due.toSorted((a, b) => (a.stored?.value.at ?? 0) - (b.stored?.value.at ?? 0));
+  await pMap(inTurn, (each) => tick.attempt(() => judge(each)), { concurrency: JOBS_AT_ONCE });
   return done;
 }
 

@@ -60,6 +60,8 @@ const refused = [
   ['KEY/job/-1', 404, 'not found'],
   ['KEY/job/256', 400, 'invalid url format'],
   ['KEY/job?rid=7', 400, 'invalid uuid format'],
+  ['KEY/job?expected_at=0001-01-01T00:00:00Z', 400, '0001-01-01'],
+  ['KEY/job?expected_at=1970-01-01T00:00:00Z', 400, "no run's time"],
   ['KEY/job?count=-1', 400, 'count must be'],
   ['KEY/job?expected_at=yesterday', 400, 'yesterday'],
   ['KEY/job?expected_at=2027-03-02T10:00:00Z', 400, "after the job's next run"],
