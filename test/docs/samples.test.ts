@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { Command } from 'commander';
 import { load } from 'js-yaml';
@@ -86,13 +86,13 @@ const CHECKS = {
   },
   ts(text) {
     const folder = project();
-    const paths = { tocsin: ['lib/index.ts'], 'tocsin/client': ['lib/client/index.ts'], '*': ['node_modules/*'] };
+    const paths = { tocsin: ['lib/index.ts'], 'tocsin/client': ['lib/client/index.ts'] };
     const absolute = Object.entries(paths).map(([name, [path]]) => [name, [join(ROOT, path)]]);
     const compilerOptions = {
       paths: Object.fromEntries(absolute),
-      typeRoots: [join(ROOT, 'node_modules/@types')],
       rootDir: '/',
     };
+    symlinkSync(join(ROOT, 'node_modules'), join(folder.cwd, 'node_modules'));
     folder.write('sample.mts', text);
     folder.write('tsconfig.json', { extends: join(ROOT, 'tsconfig.json'), compilerOptions, include: ['sample.mts'] });
     execFileSync(join(ROOT, 'node_modules/.bin/tsc'), ['-p', folder.cwd], { stdio: ['ignore', 2, 2] });
