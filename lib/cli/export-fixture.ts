@@ -35,6 +35,8 @@ export async function exportFixture(api: Api, id: string): Promise<Exported> {
   const draft =
     'every' in owner ? draftOfRule(owner, story) : draftOfJob(owner, story, await runsOf(api, owner, story), deployed);
   const played = await replay(render(deployed.name, draft));
+  if (played.length === 0)
+    throw new Error(`what is on record of ${story.id} opens no incident under the present settings of ${owner.name}`);
   const replayable = story.events.filter(
     ({ type, resolution = 'recovered' }) => type !== 'acked' && resolution === 'recovered',
   );

@@ -21,8 +21,11 @@ export interface Draft {
 /** A silence longer than this many windows is cut short. */
 const LONGEST_SILENCE = 60;
 
-/** `play` ticks on the minute. */
-const tickAfter = (time: number): number => Math.ceil(time / MINUTE) * MINUTE;
+/** A fixture has a tick on each minute. This adds one at each of these times, where there is none. */
+function withTicks(timeline: Written[], times: number[]): Written[] {
+  const ticks = times.filter((time) => time % MINUTE !== 0).map((time) => ({ at: iso(time), replay: iso(time) }));
+  return [...timeline, ...ticks].sort((a, b) => Date.parse(`${a.at}`) - Date.parse(`${b.at}`));
+}
 
 export function draftOfRule(rule: Rule, story: Story): Draft {
   const isWhole = story.watch.id === `series:${digest(WHOLE_RULE, 20)}`;
@@ -50,7 +53,8 @@ export function draftOfRule(rule: Rule, story: Story): Draft {
   const written = { ...writtenRule(rule), ...Object.fromEntries(queries), expect: undefined };
   const config = { providers: { [rule.provider]: provider }, rules: { [rule.name]: written } };
   const first = rows[0]?.[0][0] ?? last;
-  return { config, start: first + rule.settle, until: tickAfter(last + rule.settle), timeline, remarks };
+  const until = last + rule.settle;
+  return { config, start: first + rule.settle, until, timeline: withTicks(timeline, [until]), remarks };
 }
 
 interface Windows {
@@ -123,6 +127,9 @@ export function draftOfJob(job: Job, story: Story, runs: RecordedRun[], contents
     ...(calendars.length > 0 && { calendars: Object.fromEntries(calendars) }),
     ...(maintenance.length > 0 && { maintenance: Object.fromEntries(maintenance) }),
   };
-  const until = story.resolution === 'recovered' ? end : tickAfter(end);
-  return { config, start: startOf(job, first), until, timeline, remarks: [] };
+  const lapses = story.events.filter(
+    ({ type, reason }) => type !== 'resolved' && ['missing', 'timed_out'].includes(reason),
+  );
+  const ticks = lapses.map(({ at }) => Math.min(at, end));
+  return { config, start: startOf(job, first), until: end, timeline: withTicks(timeline, ticks), remarks: [] };
 }

@@ -127,6 +127,20 @@ test.each(['*/10 * * * *', 'every 10m', 'rate(10 minutes)'])("a job's incidents 
   expect(await replayed(world)).toEqual(['opened empty, changed missing, resolved missing', 'opened missing']);
 });
 
+test('what happened between two minutes replays, as it does under "serve --tick 1s"', async () => {
+  const settings = { rules: { lag: { ...LAG, window: '3s' } }, jobs: { sync: { schedule: 'every 9s', grace: '1s' } } };
+  const world = await startWorld(settings, { table: new MemoryTable() });
+  for (let n = 1; n <= 7; n++) {
+    world.sample(n / 20, { value: n === 2 ? 20 : 1 });
+    await world.at(n / 20).tick();
+  }
+  await world.ping('sync');
+  expect(await replayed(world)).toEqual(['opened breach, resolved breach', 'opened missing, resolved missing']);
+
+  await world.deploy({ rules: { lag: { ...LAG, window: '3s', above: 50 } } });
+  await expect(replayed(world)).rejects.toThrow('opens no incident under the present settings of lag');
+});
+
 test('an incident that no timeline can show is refused', async () => {
   const world = await startWorld({ rules: { lag: LAG } });
   world.provider = (_, response) => response.writeHead(503).end();
