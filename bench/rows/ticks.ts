@@ -1,6 +1,6 @@
 import { startPrometheus } from '../../test/support/prometheus.ts';
 import { eventually } from '../../test/support/tools.ts';
-import { isHalf, median, megabytes, repeat, result, time, timed, whole } from '../support/figures.ts';
+import { isHalf, median, megabytes, repeat, result, time, whole } from '../support/figures.ts';
 import { cpuMsOf, startVmalert } from '../support/peers.ts';
 import { startMetrics } from '../support/remotes.ts';
 import { scoped } from '../support/scope.ts';
@@ -81,19 +81,14 @@ export async function series(bench) {
 /** Hourly jobs, spread over the hour, that never check in: each minute a sixtieth of them goes missing. */
 const silentJobs = (count) => jobs(count, (n) => `${n % 60} * * * *`);
 
-/** A tick that creates every record can need more than one invocation, as it would on Lambda. Returns their time. */
-function catchUp(stack, minute) {
-  return timed(() => eventually(() => stack.at(minute).tick(), 10 * MINUTE));
-}
-
 export async function scale(bench) {
   const measure = (count, context) =>
     scoped(async (scope) => {
       const stack = await startStack(scope, bench.handlers, { rules: rules(count), jobs: silentJobs(count) });
       const observer = await stack.processOf('observer');
-      const first = await catchUp(stack, 0);
+      const [{ wall: first }] = await stack.at(0).tick();
       // Jobs fall due from the end of their grace on.
-      await catchUp(stack, 6);
+      await stack.at(6).tick();
       const warm = (await context.profiled(observer, () => repeat(bench.runs, (n) => stack.at(7 + n).tick()))).flat();
       return { first, wall: median(warm.map(({ wall }) => wall)), peak: warm.at(-1).peak };
     });
@@ -115,8 +110,8 @@ export async function soak(bench) {
   const stack = await startStack(bench.scope, bench.handlers, { rules: rules(count), jobs: silentJobs(count) });
   const observer = await stack.processOf('observer');
   // Each cursor's history grows until it holds an hour. The hour that counts comes after that.
-  await catchUp(stack, 0);
-  await catchUp(stack, 60);
+  await stack.at(0).tick();
+  await stack.at(60).tick();
   const ticks = await repeat(HOUR / MINUTE, async (n) => {
     const [{ peak }] = await stack.at(61 + n).tick();
     const heap = await observer.ask('heap');

@@ -4,12 +4,11 @@ import { writeFileSync } from 'node:fs';
 import { Session } from 'node:inspector/promises';
 import { pathToFileURL } from 'node:url';
 
-/** The clock stands still this long into each invocation, so that counts do not depend on the machine's speed. */
-const STILL = 5000;
 const TIMEOUT = 60_000;
 
-let [virtual, began, logBytes] = [Date.now(), performance.now(), 0];
-Date.now = () => virtual + Math.max(0, Math.floor(performance.now() - began - STILL));
+// The clock stands `still` for a while in each invocation, so that counts do not depend on the machine's speed.
+let [virtual, still, began, logBytes] = [Date.now(), 0, performance.now(), 0];
+Date.now = () => virtual + Math.max(0, Math.floor(performance.now() - began - still));
 process.stdout.write = (text) => {
   logBytes += Buffer.byteLength(text);
   return true;
@@ -20,8 +19,8 @@ const imported = performance.now() - began;
 const inspector = new Session();
 
 const commands = {
-  async invoke({ event, now }) {
-    [virtual, began, logBytes] = [now, performance.now(), 0];
+  async invoke({ event, now, stillFor }) {
+    [virtual, still, began, logBytes] = [now, stillFor, performance.now(), 0];
     const before = process.cpuUsage();
     const result = await handler(event, { getRemainingTimeInMillis: () => now + TIMEOUT - Date.now() });
     const { user, system } = process.cpuUsage(before);

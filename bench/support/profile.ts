@@ -7,13 +7,13 @@ const SHOWN = 25;
 export function hottest(folder) {
   const spent = new Map();
   for (const file of readdirSync(folder).filter((name) => name.endsWith('.cpuprofile'))) {
-    const { nodes, samples, timeDeltas } = JSON.parse(readFileSync(join(folder, file), 'utf8'));
+    const { nodes, samples } = JSON.parse(readFileSync(join(folder, file), 'utf8'));
     const frames = new Map(nodes.map(({ id, callFrame }) => [id, callFrame]));
-    for (const [index, id] of samples.entries()) {
+    // Samples are counted and not timed, or waiting for a core would pass for work.
+    for (const id of samples) {
       const { functionName, url, lineNumber } = frames.get(id);
       const name = `${functionName || '(anonymous)'} ${url && `${basename(url)}:${lineNumber + 1}`}`;
-      if (functionName !== '(idle)' && url !== 'node:inspector')
-        spent.set(name, (spent.get(name) ?? 0) + timeDeltas[index]);
+      if (functionName !== '(idle)' && url !== 'node:inspector') spent.set(name, (spent.get(name) ?? 0) + 1);
     }
   }
   const total = [...spent.values()].reduce((sum, each) => sum + each, 0);

@@ -11,7 +11,7 @@ import { destinationOf } from '../../lib/store/outbox.ts';
 import { startHandler } from './handler.ts';
 import { startMeter } from './meter.ts';
 import { startMetrics, startParameters, startReceiver, startServer } from './remotes.ts';
-import { configOf, MINUTE, range, T0 } from './workload.ts';
+import { configOf, HOUR, MINUTE, range, T0 } from './workload.ts';
 
 export const bundledHandlers = (folder) => (name) => join(folder, name, 'index.mjs');
 export const sourceHandlers = (name) => join(import.meta.dirname, `../../lambdas/${name}.ts`);
@@ -56,7 +56,9 @@ export async function startStack(scope, handlers, { metrics, start = T0, ...sect
   }
 
   async function invoke(name, event, instance = 0) {
-    const invocation = await (await processOf(name, instance)).ask('invoke', { event, now: stack.now });
+    // The sender sleeps until times that must come. The others only watch their deadline.
+    const stillFor = name === 'sender' ? 5000 : HOUR;
+    const invocation = await (await processOf(name, instance)).ask('invoke', { event, now: stack.now, stillFor });
     usage.invocations++;
     usage.cpuMs += invocation.cpu;
     usage.logBytes += invocation.logBytes;
