@@ -42,7 +42,8 @@ export async function deliver(
   const { store, clock, log } = runtime;
   const size = queues.flat().length;
   const leaseUntil = clock.now() + leaseFor(queues.length);
-  const claims = await Promise.all(
+  const claims = await mostOf(
+    runtime,
     queues.map((queue) => claim(runtime, queue, size > 1 ? size : undefined, leaseUntil)),
   );
   const claimed = claims.filter((queue) => queue.length > 0);
@@ -72,7 +73,17 @@ export async function deliver(
     });
     return (await store.commit(writes)) ? after : [];
   });
-  return { outcome, messages: (await Promise.all(recorded)).flat() };
+  return { outcome, messages: (await mostOf(runtime, recorded)).flat() };
+}
+
+/** The results of those that worked, unless none did. One throttled write must not hold up a digest of a thousand. */
+async function mostOf<T>({ report }: Runtime, work: Promise<T>[]): Promise<T[]> {
+  const settled = await Promise.allSettled(work);
+  const results = settled.flatMap((each) => (each.status === 'fulfilled' ? [each.value] : []));
+  const failure = settled.find((each) => each.status === 'rejected');
+  if (failure && results.length === 0) throw failure.reason;
+  if (failure) report(failure.reason);
+  return results;
 }
 
 /** The messages under our lease, or none if another sender changed them or the first is not the head after all. */

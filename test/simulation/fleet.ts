@@ -16,9 +16,10 @@ export class Process {
   readonly release;
   readonly clock;
   private readonly timeline: Timeline;
-  private readonly latency: number;
+  /** The longest that an ordinary call takes, and that a write does. */
+  private readonly latency: { call: number; write: number };
 
-  constructor(timeline: Timeline, name: string, release, latency: number) {
+  constructor(timeline: Timeline, name: string, release, latency) {
     const skew = timeline.fault('clock skew', 0.4) ? timeline.random.between(-SKEW, SKEW) : 0;
     const sleep = (duration: number, signal: AbortSignal) =>
       new Promise<void>((resolve) => {
@@ -32,7 +33,8 @@ export class Process {
   /** Runs `work` a little later and answers later still. If `work` returns an error, the call fails with it. */
   call(label: string, work, kind = undefined) {
     const { timeline } = this;
-    const delay = () => timeline.random.between(1, timeline.fault('stalled call', 0.004) ? STALL : this.latency / 2);
+    const longest = kind === 'write' ? this.latency.write : this.latency.call;
+    const delay = () => timeline.random.between(1, timeline.fault('stalled call', 0.004) ? STALL : longest / 2);
     const crashes = (when: string) => kind && !this.dead && timeline.fault(`crash ${when} a ${kind}`, 0.012);
     return new Promise((resolve, reject) => {
       this.dead ||= crashes('before');

@@ -13,7 +13,8 @@ const ruleOf = (name, series, notify = ['hook']) => {
 
 function crowded(given) {
   const timeline = new Timeline(1);
-  const world = new World(timeline, { rules: [], jobs: [], latency: 1000, receiver: {}, ...given }, new MemoryTable());
+  const scenario = { rules: [], jobs: [], latency: 50, writeLatency: 2000, receiver: {}, ...given };
+  const world = new World(timeline, scenario, new MemoryTable());
   world.streamIsDown = true;
   const coldly = (fleet, at, invoke) =>
     timeline.at(at, () => {
@@ -44,7 +45,7 @@ test.each([
   [
     'series',
     700,
-    2 * SECOND,
+    SECOND,
     {
       rules: [
         ruleOf(
@@ -70,7 +71,7 @@ test.each([
 test('short ticks starve none of many jobs', async () => {
   const world = crowded({ jobs: many(600, (n) => ({ name: `job${n}`, notify: ['hook'] })) });
   await world.tickAt(0, 50 * SECOND);
-  const budget = 3 * SECOND;
+  const budget = SECOND;
   // Every job misses a run every other minute, and a tick comes only as often.
   expect((await world.tickAt(3, budget)).complete).toBe(false);
   expect(world.ledger.incidents.size).toBeLessThan(600);
@@ -99,7 +100,7 @@ test.each(['hook', 'chat'])('short drains send each message once while %s hangs'
   expect(to(false).map(({ state, requests }) => [state, requests.length])).toEqual(many(300, () => ['delivered', 1]));
   expect(to(true).filter(({ requests }) => requests.length === 0)).toEqual([]);
   const starts = [...to(true), ...to(false)].flatMap(({ requests }) => requests.map(({ at }) => at % MINUTE));
-  expect(Math.max(...starts)).toBeLessThan(budget + 2 * SECOND);
+  expect(Math.max(...starts)).toBeLessThan(budget + 3 * SECOND);
   await world.sweepAt(13, 40 * SECOND);
   expect(to(true).filter(({ state }) => state !== 'delivered')).toEqual([]);
 });

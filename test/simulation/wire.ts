@@ -42,6 +42,7 @@ async function forward({ hostname, port, headers }, text: string) {
  * `meanwhile` runs between a write and the loss of its reply.
  */
 export function wiredTable(endpoint: string, name: string, choose, { embedded = false, meanwhile = undefined } = {}) {
+  let lostToken: string | undefined;
   async function handle(request) {
     const operation = request.headers['x-amz-target'].split('.')[1];
     const text = typeof request.body === 'string' ? request.body : new TextDecoder().decode(request.body);
@@ -49,7 +50,9 @@ export function wiredTable(endpoint: string, name: string, choose, { embedded = 
     const invalid = faultOfRequest(operation, input);
     if (invalid) return refusal('ValidationException', { message: invalid });
 
-    const fault = choose(operation, input);
+    // DynamoDB knows a transaction that it has made by its token, and does not cancel it when it comes again.
+    const isRepeat = input.ClientRequestToken !== undefined && input.ClientRequestToken === lostToken;
+    const fault = isRepeat ? undefined : choose(operation, input);
     const cancelled = (Code: string) =>
       refusal('TransactionCanceledException', {
         CancellationReasons: input.TransactItems.map((_, at) => ({ Code: at === 0 ? Code : 'None' })),
@@ -67,6 +70,7 @@ export function wiredTable(endpoint: string, name: string, choose, { embedded = 
     }
     const answer = await forward(request, text);
     if (fault !== 'lost reply') return answer;
+    lostToken = input.ClientRequestToken;
     await meanwhile?.();
     throw Object.assign(new Error('socket hang up'), { code: 'ECONNRESET' });
   }

@@ -58,7 +58,8 @@ export class World {
       const [table, parameters] = [this.table.seenBy(process), parametersOf(timeline, scenario, process)];
       return { config: configs.get(release), adapters, table, parameters, clock, log, url: 'http://tocsin.test' };
     };
-    const { latency, shared } = scenario;
+    const { shared, writeLatency = scenario.latency } = scenario;
+    const latency = { call: scenario.latency, write: writeLatency };
     const common = { timeline, platformOf, latency, shared, release: FIRST_RELEASE };
     // In one process later wake-ups keep a drain going, and nothing limits its time.
     const limit = shared ? 60 * TIME_LIMIT : TIME_LIMIT;

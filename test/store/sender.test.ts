@@ -68,6 +68,21 @@ test('a mute holds the rest of a queue that is being sent', async () => {
   expect(world.told()).toEqual(['opened breach']);
 });
 
+test('one claim that fails does not hold up the rest of a digest', async () => {
+  const destinations = { ops: { type: 'slack', url: { secret: 'slack' } } };
+  const world = await startWorld({ rules, destinations }, { table: new MemoryTable() });
+  world.secrets.slack = world.receiver.url;
+  for (let n = 0; n < 12; n++) world.sample(0, { value: 50, labels: { n: String(n) } });
+  await world.tick();
+  const commit = world.table.commit.bind(world.table);
+  let claims = 0;
+  world.table.commit = (writes) =>
+    writes[0].item.type === 'message' && ++claims === 3 ? Promise.reject(new Error('throttled')) : commit(writes);
+  await world.sweep();
+  expect(world.receiver.requests).toHaveLength(1);
+  expect((await world.api('/outbox?state=delivered')).messages).toHaveLength(11);
+});
+
 test('a check-in reaches its webhook in seven calls to the table', async () => {
   const world = await startWorld({ jobs: { sync: { schedule: '*/5 * * * *' } } }, { table: new MemoryTable() });
   await world.run(0);
