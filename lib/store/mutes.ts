@@ -25,10 +25,10 @@ export class Mutes {
   }
 
   /** Undefined if no such mute is in force. */
-  async lift(id: string, by: string, now: number): Promise<Mute | undefined> {
+  async lift(id: string, by: string, now: number, note?: string): Promise<Mute | undefined> {
     const before = (await this.stored(now, () => {})).find(({ value }) => value.id === id);
     if (!before) return undefined;
-    const lifted = { ...before.value, until: now, liftedBy: by };
+    const lifted = { ...before.value, until: now, liftedBy: by, liftedNote: note };
     return (await this.table.commit([remove(before), this.put(lifted, before)])) ? lifted : undefined;
   }
 

@@ -7,7 +7,7 @@ import { MINUTE, minute, SECOND } from './timeline.ts';
  */
 
 export const DESTINATIONS = ['hook', 'chat'];
-export const CALM_MINUTES = 4;
+const CALM_MINUTES = 4;
 export const JOB = { period: 2, grace: 30 * SECOND, maxRuntime: 50 * SECOND };
 
 const RUNS = {

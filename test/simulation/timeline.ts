@@ -6,7 +6,7 @@ export const SECOND = 1000;
 export const MINUTE = 60_000;
 export const T0 = Date.parse('2027-03-01T10:00:00Z');
 export const minute = (count: number) => T0 + Math.round(count * MINUTE);
-export const clockTime = (time: number) => new Date(time).toISOString().slice(11, 23);
+const clockTime = (time: number) => new Date(time).toISOString().slice(11, 23);
 
 export class Violation extends Error {
   readonly invariant: number;

@@ -12,7 +12,7 @@ import { configOf, FIRST_RELEASE } from './scenario.ts';
 import { SECOND, type Timeline } from './timeline.ts';
 
 /** As in the Lambda handlers, each keeps some of its time for finishing. */
-export const TICK_BUDGET = TIME_LIMIT - 8 * SECOND;
+const TICK_BUDGET = TIME_LIMIT - 8 * SECOND;
 const SWEEP = { budget: TIME_LIMIT - 20 * SECOND, linger: TIME_LIMIT - 20 * SECOND };
 const FROM_STREAM = { budget: 10 * SECOND, linger: 4 * SECOND };
 
