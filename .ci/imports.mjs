@@ -11,7 +11,9 @@ const LAYERS = [
   ['runtime'],
   ['ledger'],
   ['observer', 'sender', 'api'],
-  ['replay', 'local'],
+  ['local'],
+  ['remote'],
+  ['replay'],
   ['cdk'],
   ['cli', 'index.ts'],
 ];
