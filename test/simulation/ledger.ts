@@ -119,6 +119,7 @@ export class Ledger {
         `${key} changed after it was ${known.state}`,
       );
       if (known.state !== state) timeline.note(`= ${key} is ${state} ${why ?? ''}`);
+      if (tries > 0) known.begunAt ??= timeline.now;
       if (attempts.at(-1)?.result) known.answeredAt = timeline.now;
       Object.assign(known, { state, tries, finishedAt: timeline.now });
       return [];

@@ -124,12 +124,12 @@ function maySuppress(world, message): boolean {
   return incident.state === 'resolved' && excused;
 }
 
-/** Only a pause that a sender saw can be acted on. */
-function mustSuppress({ scenario: { pause }, ledger }, { incident, destination, requests }): boolean {
+/** Only a pause that a sender saw can be acted on, and an attempt begun before it was seen may have arrived. */
+function mustSuppress({ scenario: { pause }, ledger }, { incident, destination, begunAt }): boolean {
   const own = incident.messages.filter((other) => other.destination === destination);
   const inside = ({ at }) => during(pause, at) && at > pause.from + COMMIT_TAKES && at < pause.to - 2 * STALL;
   const seen = ledger.switches.some(({ paused, at }) => paused && at < pause.to) && !ledger.damaged.has('self switch');
-  return seen && requests.length > 0 && incident.state === 'resolved' && own.every(inside);
+  return seen && begunAt >= pause.to && incident.state === 'resolved' && own.every(inside);
 }
 
 /** No lost alert: each incident has an `opened` for each of its destinations, or a reason to have none. */

@@ -104,7 +104,10 @@ async function act(world: World, kind: string): Promise<void> {
   const rewrite = (item, fields) => table.write([{ kind: 'put', item: { ...item, ...fields, rev: `${item.rev}+` } }]);
   if (kind === 'newer') {
     timeline.count('records of a later release');
-    for (const item of sound.filter(({ type }) => !['roster', 'log', 'events'].includes(type))) {
+    // While a job's watch holds a run, a row of it is only a draft.
+    const held = sound.flatMap((item) => (item.sk === 'watch#runs' ? bodyOf(item).state.runs : []));
+    const isDraft = (item) => item.type === 'run' && held.some((run) => run.expectedAt === bodyOf(item).expectedAt);
+    for (const item of sound.filter((each) => !['roster', 'log', 'events'].includes(each.type) && !isDraft(each))) {
       ledger.newer.add(name(item));
       await rewrite(item, { schema: 2, added: true, body: JSON.stringify({ ...bodyOf(item), added: true }) });
     }
