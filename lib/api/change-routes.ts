@@ -1,9 +1,9 @@
 import * as z from 'zod';
 import { LIMITS } from '../domain/limits.ts';
 import { parseInstant } from '../domain/time.ts';
-import { type Described, describeConfig, type Part, partsOf } from '../ledger/described.ts';
 import { listIncidents } from '../ledger/incidents.ts';
 import type { Story } from '../store/incidents.ts';
+import { type Described, describeConfig, type Part, partsOf } from './described.ts';
 import { findIncident } from './read-routes.ts';
 import { defineRoute, parsed } from './route.ts';
 

@@ -11,7 +11,7 @@ import { listRuns } from '../ledger/runs.ts';
 import { incidentUrl } from '../runtime/links.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import type { Story } from '../store/incidents.ts';
-import { defineRoute, parsed, Refusal } from './route.ts';
+import { defineRoute, parsed, Refusal, type ReplyOf } from './route.ts';
 import { readStatus, statusSchema } from './status.ts';
 import {
   messageSchema,
@@ -91,6 +91,8 @@ export const getIncident = defineRoute({
     };
   },
 });
+
+export type StoryView = ReplyOf<typeof getIncident>;
 
 export const getRuns = defineRoute({
   method: 'GET',

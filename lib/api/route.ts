@@ -15,6 +15,8 @@ export interface Route<Input = unknown, Output = unknown> {
   handle(runtime: Runtime, input: Input): Promise<Output>;
 }
 
+export type ReplyOf<R> = R extends Route<infer _, infer Output> ? Output : never;
+
 export function defineRoute<Input, Output>(route: Route<Input, Output>): Route<Input, Output> {
   return route;
 }

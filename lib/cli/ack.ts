@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
 import type { IncidentView } from '../domain/payload.ts';
 import { subjectOf } from './cells.ts';
-import { connect } from './deployment.ts';
-import { type ActionOptions, actorOf, addActionOptions, incidentPath } from './options.ts';
+import { type ActionOptions, actorOf, addActionOptions, incidentId } from './options.ts';
 import { print, printJson } from './output.ts';
+import { connect } from './target.ts';
 
 const EXAMPLES = `
 The incident stays open, and its changes and its end are still announced.
@@ -16,7 +16,7 @@ export function define(command: Command): void {
   command.argument('<id>', "the incident's id");
   addActionOptions(command, EXAMPLES).action(async (id: string, options: ActionOptions) => {
     const deployment = await connect(options);
-    const result = await deployment.call<{ incident: IncidentView }>('POST', `${incidentPath(id)}/ack`, {
+    const result = await deployment.call<{ incident: IncidentView }>('POST', `/incidents/${incidentId(id)}/ack`, {
       ...actorOf(options),
     });
     const { incident } = result;

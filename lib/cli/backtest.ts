@@ -5,13 +5,13 @@ import type { Config, Job, Rule } from '../domain/config.ts';
 import { InputError } from '../domain/errors.ts';
 import { named } from '../domain/policy.ts';
 import { systemClock } from '../io/clock.ts';
-import { figuresOf, type Outcome } from '../replay/outcome.ts';
-import { jsonOf, printResults, type Result } from './backtest-report.ts';
-import { type Errand, tryRules } from './backtest-rule.ts';
-import { combinationsOf, editJob, editRule, type Variant } from './backtest-settings.ts';
-import { periodOf } from './backtest-words.ts';
-import { addTargetOptions, type Target } from './deployment.ts';
+import { figuresOf, type Outcome } from '../replay/backtest/outcome.ts';
+import { type Errand, tryRules } from '../replay/backtest/rules.ts';
+import { type Variant, variantsOf } from '../replay/backtest/variants.ts';
+import { periodOf } from './options.ts';
 import { printError, printJson } from './output.ts';
+import { jsonOf, printResults, type Result } from './reports/backtest.ts';
+import { addTargetOptions, connect, type Target } from './target.ts';
 
 interface Options extends Target {
   since: string;
@@ -21,6 +21,8 @@ interface Options extends Target {
   html?: string;
   json?: boolean;
 }
+
+const BAR = 30;
 
 const EXAMPLES = `
 A rule is judged on its provider's history, and needs no deployment; --data and --aws say where its secrets are.
@@ -52,9 +54,11 @@ async function backtest(name: string, options: Options): Promise<void> {
   const period = periodOf(options, systemClock.now());
   const config = await loadConfig(options.config);
   const owner = ownerNamed(config, name);
-  const variants = await variantsOf(config, owner, options);
-  const page = options.html ? new (await import('./backtest-html.ts')).Page(options.html, variants) : undefined;
-  const outcomes = await outcomesOf({ config, target: options, period, onBatch: page?.sketch }, owner, variants);
+  const variants = await variantsOf(config, owner, { ...options, file: options.config });
+  const page = options.html ? new (await import('./reports/backtest-html.ts')).Page(options.html, variants) : undefined;
+  const deployment = await connect(options);
+  const errand = { config, deployment, period, onBatch: page?.sketch, onProgress: showProgress };
+  const outcomes = await outcomesOf(errand, owner, variants).finally(() => overwriteLine(''));
   const results = variants.map((variant, index) => {
     const outcome = outcomes[index] as Outcome;
     return { ...variant, outcome, figures: figuresOf(config, variant.owner, outcome) };
@@ -80,24 +84,17 @@ function ownerNamed({ rules, jobs }: Config, name: string): Rule | Job {
   throw new InputError(`there is no rule or job ${quote(name)}; ${hint ?? 'check the name, and -c'}`);
 }
 
-async function variantsOf(config: Config, owner: Rule | Job, options: Options): Promise<Variant<Rule | Job>[]> {
-  const variants: Variant<Rule | Job>[] = [];
-  for (const edits of combinationsOf(options.set ?? [])) {
-    variants.push(await ('every' in owner ? editRule(options.config, owner, edits) : editJob(config, owner, edits)));
-  }
-  if (!options.candidate) return variants;
-  const candidate = 'every' in owner ? owner.candidate : undefined;
-  if (!candidate) throw new InputError(`${owner.name} has no candidate; add one, or try values with --set`);
-  const { version } = candidate;
-  // Under the rule's own key, maintenance windows hold it as they would once it is promoted.
-  return [
-    ...variants,
-    { edits: { candidate: version }, title: `candidate ${version}`, owner: { ...candidate, key: owner.key } },
-  ];
-}
-
 async function outcomesOf(errand: Errand, owner: Rule | Job, variants: Variant<Rule | Job>[]): Promise<Outcome[]> {
   const settings = variants.map((variant) => variant.owner);
   if ('every' in owner) return tryRules(errand, settings as Rule[]);
-  return (await import('./backtest-job.ts')).tryJobs(errand, owner, settings as Job[]);
+  return (await import('../replay/backtest/jobs.ts')).tryJobs(errand, owner, settings as Job[]);
+}
+
+function showProgress(provider: string, share: number): void {
+  const bar = '█'.repeat(Math.round(share * BAR)).padEnd(BAR, '░');
+  overwriteLine(`Reading ${provider} ${bar} ${Math.round(share * 100)}%`);
+}
+
+function overwriteLine(text: string): void {
+  if (process.stderr.isTTY) process.stderr.write(`\r\x1b[K${text}`);
 }

@@ -1,7 +1,7 @@
 import type { MessageView, MuteView } from '../api/views.ts';
 import type { Labels } from '../domain/config.ts';
 import type { IncidentView } from '../domain/payload.ts';
-import { relative } from '../domain/time.ts';
+import { iso, MINUTE, relative } from '../domain/time.ts';
 import { type Cell, paint, printTable } from './output.ts';
 
 /** How the API's values look on a terminal. */
@@ -18,6 +18,13 @@ export function stateCell(state: string | null | undefined): Cell {
 
 export function when(time: string | null | undefined): string {
   return time ? relative(Date.parse(time), Date.now()) : '-';
+}
+
+/** `2027-03-01 10:05`, in UTC, with seconds only where there are any. */
+export function clockTime(instant: number): string {
+  return iso(instant)
+    .slice(0, instant % MINUTE === 0 ? 16 : 19)
+    .replace('T', ' ');
 }
 
 export function whenDue(time: string | null): string {

@@ -1,8 +1,6 @@
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import type { Command } from 'commander';
 import { type Demo, startDemo } from '../local/demo.ts';
+import { scratchFolder } from '../local/scratch.ts';
 import type { Log } from '../runtime/runtime.ts';
 import { logLine, parsePort, printTimed, printTransitions, stopOnSignal } from './foreground.ts';
 import { paint, print, printHeading, printTable } from './output.ts';
@@ -26,7 +24,7 @@ export function define(command: Command): void {
     .addHelpText('after', EXAMPLES)
     .action(async (options: Options) => {
       const port = parsePort(options.port);
-      const data = options.data ?? temporaryFolder();
+      const data = options.data ?? scratchFolder('demo');
       // The receiver tells of each delivery itself.
       const log: Log = (level, ...rest) => level !== 'info' && logLine(level, ...rest);
       const starting = startDemo({
@@ -42,12 +40,6 @@ export function define(command: Command): void {
       await demo.play();
       printNextSteps(demo, data);
     });
-}
-
-function temporaryFolder(): string {
-  const folder = mkdtempSync(join(tmpdir(), 'tocsin-demo-'));
-  process.once('exit', () => rmSync(folder, { recursive: true, force: true, maxRetries: 3 }));
-  return folder;
 }
 
 function printNextSteps({ url, token, outageUrl }: Demo, data: string): void {

@@ -1,13 +1,14 @@
 import type { Command } from 'commander';
 import { messageOf } from '../domain/errors.ts';
 import { type Examination, examineObserver } from '../observer/doctor.ts';
+import type { Deployment } from '../remote/deployment.ts';
+import { invoke, runtimeHere } from '../remote/inside.ts';
 import type { Finding } from '../runtime/findings.ts';
 import { examineSender } from '../sender/doctor.ts';
 import { count } from './cells.ts';
-import { connect, type Deployment } from './deployment.ts';
-import { invoke, runtimeHere } from './inside.ts';
 import { addReadOptions, type ReadOptions } from './options.ts';
 import { paint, print, printJson, printTable } from './output.ts';
+import { connect } from './target.ts';
 
 const EXAMPLES = `
 It notifies nobody and records nothing, but it does ping the heartbeat. It exits with 1 if a check fails.

@@ -3,8 +3,8 @@ import { addressOf, namedAddress } from '../client/address.ts';
 import { startRun } from '../client/run.ts';
 import { InputError, messageOf } from '../domain/errors.ts';
 import { iso, parseDuration, parseInstant } from '../domain/time.ts';
-import { exitAs, runChild } from './exec-child.ts';
-import { OutputRecord } from './exec-output.ts';
+import { OutputRecord } from './child/output.ts';
+import { exitAs, runChild } from './child/process.ts';
 import { printError } from './output.ts';
 
 interface Options {
@@ -79,7 +79,7 @@ async function locate(job: string, options: Options): Promise<string> {
   if (address) return address;
   if (!job) throw new Error('name a job, or set TOCSIN_PING_URL');
   // Loaded only now, since it takes many times longer than everything else here.
-  const { connect } = await import('./deployment.ts');
+  const { connect } = await import('./target.ts');
   const deployment = await connect(options);
   return namedAddress(await deployment.url(), await deployment.pingKey(), job);
 }

@@ -1,9 +1,10 @@
 import { type Command, Option } from 'commander';
 import type { IncidentView } from '../domain/payload.ts';
+import { readIncidents } from '../remote/reads.ts';
 import { printIncidents } from './cells.ts';
-import { connect, type Deployment } from './deployment.ts';
 import { addReadOptions, parseSince, type ReadOptions } from './options.ts';
 import { print, printJson } from './output.ts';
+import { connect } from './target.ts';
 
 interface Options extends ReadOptions {
   state: string;
@@ -27,7 +28,7 @@ export function define(command: Command): void {
     .option('--job <name>', "only this job's");
   addReadOptions(command, EXAMPLES).action(async (options: Options) => {
     const { state, since, rule, job } = options;
-    const incidents = (await allIncidents(await connect(options), { state, since })).filter(
+    const incidents = (await readIncidents(await connect(options), { state, since })).filter(
       (incident) => (!rule || incident.rule === rule) && (!job || isOfJob(incident, job)),
     );
     if (options.json) printJson({ incidents, next: null });
@@ -39,11 +40,4 @@ export function define(command: Command): void {
 /** A job's name covers its tenants. */
 function isOfJob({ job, labels }: IncidentView, name: string): boolean {
   return job === name || job === `${name}-${labels.tenant}`;
-}
-
-/** Each once: the API repeats one that changes while it is being paged. */
-async function allIncidents(deployment: Deployment, query: Record<string, unknown>): Promise<IncidentView[]> {
-  const { items } = await deployment.list<IncidentView>('/incidents', 'incidents', query);
-  const order = ({ updated_at, id }: IncidentView): string => updated_at + id;
-  return [...new Map(items.map((item) => [item.id, item])).values()].sort((a, b) => (order(a) < order(b) ? -1 : 1));
 }

@@ -4,10 +4,11 @@ import type { Config } from '../domain/config.ts';
 import { InputError } from '../domain/errors.ts';
 import { formatDuration, iso, parseDuration } from '../domain/time.ts';
 import { systemClock } from '../io/clock.ts';
+import type { Deployment } from '../remote/deployment.ts';
 import type { KeyName } from '../runtime/keys.ts';
-import { connect, type Deployment } from './deployment.ts';
 import { addReadOptions, type ReadOptions } from './options.ts';
 import { printError, printJson, printTable } from './output.ts';
+import { connect } from './target.ts';
 
 interface Options extends ReadOptions {
   overlap: string;

@@ -3,9 +3,9 @@ import type { MuteView } from '../api/views.ts';
 import type { Labels } from '../domain/config.ts';
 import { InputError } from '../domain/errors.ts';
 import { matchText, printMutes, when } from './cells.ts';
-import { connect } from './deployment.ts';
 import { type ActionOptions, actorOf, addActionOptions } from './options.ts';
 import { print, printJson } from './output.ts';
+import { connect } from './target.ts';
 
 interface Options extends ActionOptions {
   rule?: string;

@@ -2,9 +2,9 @@ import { spawn } from 'node:child_process';
 import type { Command } from 'commander';
 import { formatDuration } from '../domain/time.ts';
 import { PASS_LIFE } from '../runtime/links.ts';
-import { connect } from './deployment.ts';
 import { actorOf, addReadOptions, type ReadOptions } from './options.ts';
 import { print, printError, printJson } from './output.ts';
+import { connect } from './target.ts';
 
 interface Options extends ReadOptions {
   by?: string;

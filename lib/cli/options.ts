@@ -1,12 +1,13 @@
 import { userInfo } from 'node:os';
 import { type Command, Option } from 'commander';
-import { InputError } from '../domain/errors.ts';
+import { InputError, messageOf } from '../domain/errors.ts';
 import { LIMITS } from '../domain/limits.ts';
 import { iso, parseDuration, parseInstant } from '../domain/time.ts';
 import type { Actor } from '../ledger/actions.ts';
-import { addTargetOptions, type Target } from './deployment.ts';
+import type { Period } from '../replay/period.ts';
+import { addTargetOptions, type Target } from './target.ts';
 
-/** Options that several of the operating commands share. */
+/** Options that several of the commands share. */
 
 export interface ReadOptions extends Target {
   json?: boolean;
@@ -51,14 +52,32 @@ export function parseLimit(text: string): number {
   return Number(text);
 }
 
-/** A time, or a duration back from now, as an ISO time. */
-export function parseSince(text: string): string {
-  return iso(/^\d{4}[-/]/.test(text) ? parseInstant(text) : Date.now() - parseDuration(text));
+/** A time, a date, which means its start in UTC, or how long before `base`. */
+function parseMoment(option: string, text: string, base: number): number {
+  try {
+    if (!/^\s*\d{4}[-/]/.test(text)) return base - parseDuration(text);
+    return parseInstant(/^\s*[\d/-]+\s*$/.test(text) ? `${text.trim()}T00:00Z` : text);
+  } catch (error) {
+    throw new InputError(`${option}: ${messageOf(error)}`);
+  }
 }
 
-/** The route of an incident, from its id, a message's id or the link to its page. */
-export function incidentPath(given: string): string {
+export function parseSince(text: string): string {
+  return iso(parseMoment('--since', text, Date.now()));
+}
+
+/** A duration in `until` counts back from now, and one in `since` from `until`. */
+export function periodOf({ since, until }: { since: string; until?: string }, now: number): Period {
+  const to = until === undefined ? now : parseMoment('--until', until, now);
+  const from = parseMoment('--since', since, to);
+  if (from >= Math.min(to, now))
+    throw new InputError(`--since must be before ${to < now ? '--until' : 'now'}; write one like --since 7d`);
+  return { from, to: Math.min(to, now) };
+}
+
+/** From the id itself, a message's id or the link to the incident's page. */
+export function incidentId(given: string): string {
   const id = /\binc_\w+/.exec(given)?.[0];
   if (!id) throw new InputError(`"${given.slice(0, 80)}" is not an incident's id; "tocsin incidents" lists them`);
-  return `/incidents/${id}`;
+  return id;
 }

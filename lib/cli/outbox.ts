@@ -1,18 +1,16 @@
 import { Argument, type Command, Option } from 'commander';
+import type { postRetry } from '../api/action-routes.ts';
+import type { ReplyOf } from '../api/route.ts';
 import type { MessageView } from '../api/views.ts';
+import { readList } from '../remote/reads.ts';
 import { count, printMessages } from './cells.ts';
-import { connect } from './deployment.ts';
 import { type ActionOptions, actorOf, addActionOptions } from './options.ts';
 import { paint, print, printJson } from './output.ts';
+import { connect } from './target.ts';
 
 interface Options extends ActionOptions {
   state?: string;
   destination?: string;
-}
-
-interface Retried {
-  retried: MessageView[];
-  refused: { message: MessageView; why: string }[];
 }
 
 const EXAMPLES = `
@@ -39,7 +37,7 @@ export function define(command: Command): void {
 
 async function list(id: string | undefined, options: Options): Promise<void> {
   const { state, destination } = options;
-  const { items } = await (await connect(options)).list<MessageView>('/outbox', 'messages', { state, limit: 200 });
+  const { items } = await readList<MessageView>(await connect(options), '/outbox', 'messages', { state, limit: 200 });
   const messages = items.filter(
     (each) => [each.id, each.incident, undefined].includes(id) && [each.destination, undefined].includes(destination),
   );
@@ -53,7 +51,7 @@ async function list(id: string | undefined, options: Options): Promise<void> {
 
 async function retry(id: string | undefined, options: Options): Promise<void> {
   const input = { id, destination: options.destination, ...actorOf(options) };
-  const result = await (await connect(options)).call<Retried>('POST', '/outbox/retry', input);
+  const result = await (await connect(options)).call<ReplyOf<typeof postRetry>>('POST', '/outbox/retry', input);
   const { retried, refused } = result;
   if (refused.length > 0) process.exitCode = 1;
   if (options.json) return printJson(result);

@@ -2,9 +2,9 @@ import type { Command } from 'commander';
 import { InputError } from '../domain/errors.ts';
 import type { IncidentView } from '../domain/payload.ts';
 import { count, subjectOf } from './cells.ts';
-import { connect } from './deployment.ts';
-import { type ActionOptions, actorOf, addActionOptions, incidentPath } from './options.ts';
+import { type ActionOptions, actorOf, addActionOptions, incidentId } from './options.ts';
 import { print, printJson } from './output.ts';
+import { connect } from './target.ts';
 
 interface Options extends ActionOptions {
   rule?: string;
@@ -30,7 +30,7 @@ export function define(command: Command): void {
       throw new InputError("give one of: an incident's id, --rule NAME, --job NAME");
     const [deployment, actor] = [await connect(options), actorOf(options)];
     if (id) {
-      const result = await deployment.call<{ incident: IncidentView }>('POST', `${incidentPath(id)}/resolve`, {
+      const result = await deployment.call<{ incident: IncidentView }>('POST', `/incidents/${incidentId(id)}/resolve`, {
         ...actor,
       });
       const { incident } = result;

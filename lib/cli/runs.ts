@@ -1,10 +1,11 @@
 import type { Command } from 'commander';
 import type { RunView } from '../api/views.ts';
 import { roughly } from '../domain/time.ts';
+import { readList } from '../remote/reads.ts';
 import { clip, stateCell, when } from './cells.ts';
-import { connect } from './deployment.ts';
 import { addReadOptions, parseLimit, type ReadOptions } from './options.ts';
 import { type Cell, paint, print, printJson, printTable } from './output.ts';
+import { connect } from './target.ts';
 
 interface Options extends ReadOptions {
   limit?: number;
@@ -29,7 +30,7 @@ export function define(command: Command): void {
   addReadOptions(command, EXAMPLES).action(async (job: string, options: Options) => {
     const most = options.limit ?? (options.json ? undefined : SHOWN);
     const path = `/jobs/${encodeURIComponent(job)}/runs`;
-    const { items: runs, next } = await (await connect(options)).list<RunView>(path, 'runs', { limit: PAGE }, most);
+    const { items: runs, next } = await readList<RunView>(await connect(options), path, 'runs', { limit: PAGE }, most);
     if (options.json) return printJson({ runs, next });
     if (runs.length === 0) return print(`${job} has no runs yet.`);
     if (options.logs) runs.forEach(printEvents);

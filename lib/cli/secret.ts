@@ -3,8 +3,8 @@ import { Argument, type Command } from 'commander';
 import { InputError } from '../domain/errors.ts';
 import { secretRef } from '../io/settings.ts';
 import { secretVariable } from '../local/folder.ts';
-import { addTargetOptions, connect, type Target } from './deployment.ts';
 import { print, printError } from './output.ts';
+import { addTargetOptions, connect, type Target } from './target.ts';
 
 const EXAMPLES = `
 The value comes from standard input, so that it is in no shell history or process list.

@@ -1,10 +1,10 @@
 import type { Command } from 'commander';
 import { InputError } from '../domain/errors.ts';
+import { invoke, runtimeHere } from '../remote/inside.ts';
 import { sendTest, type TestResult } from '../sender/doctor.ts';
-import { connect } from './deployment.ts';
-import { invoke, runtimeHere } from './inside.ts';
 import { type ActionOptions, actorOf, addActionOptions } from './options.ts';
 import { paint, print, printJson, printTable } from './output.ts';
+import { connect } from './target.ts';
 
 interface Options extends ActionOptions {
   force?: boolean;

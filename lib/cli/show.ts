@@ -1,18 +1,9 @@
 import type { Command } from 'commander';
-import type { MessageView, TransitionView } from '../api/views.ts';
-import type { Evidence, IncidentView } from '../domain/payload.ts';
+import type { StoryView } from '../api/read-routes.ts';
 import { printMessages, stateCell, subjectOf, when } from './cells.ts';
-import { connect } from './deployment.ts';
-import { addReadOptions, incidentPath, type ReadOptions } from './options.ts';
+import { addReadOptions, incidentId, type ReadOptions } from './options.ts';
 import { type Cell, paint, print, printHeading, printJson, printTable } from './output.ts';
-
-interface Story {
-  incident: IncidentView;
-  evidence: Evidence;
-  transitions: TransitionView[];
-  actions: TransitionView[];
-  messages: MessageView[];
-}
+import { connect } from './target.ts';
 
 const EXAMPLES = `
 Examples:
@@ -23,7 +14,7 @@ export function define(command: Command): void {
   command.argument('<id>', "the incident's id, or that of one of its messages");
   addReadOptions(command, EXAMPLES).action(async (id: string, options: ReadOptions) => {
     const deployment = await connect(options);
-    const story = await deployment.call<Story>('GET', incidentPath(id));
+    const story = await deployment.call<StoryView>('GET', `/incidents/${incidentId(id)}`);
     if (options.json) printJson(story);
     else printStory(story);
   });
@@ -36,7 +27,7 @@ function printFacts(facts: [name: string, value: Cell | null | undefined][]): vo
   );
 }
 
-function printStory(story: Story): void {
+function printStory(story: StoryView): void {
   const { incident, evidence, messages } = story;
   const moment = (time: string | null, by?: string | null): string | null =>
     time && `${when(time)}, ${time}${by ? `, by ${by}` : ''}`;
@@ -74,7 +65,7 @@ function printStory(story: Story): void {
   if (messages.length > 0) printMessages(messages);
 }
 
-function timelineOf({ transitions, actions, messages }: Story): [at: string, what: Cell, detail: string][] {
+function timelineOf({ transitions, actions, messages }: StoryView): [at: string, what: Cell, detail: string][] {
   type Row = ReturnType<typeof timelineOf>[number];
   const events = [...transitions, ...actions].map(({ at, type, late, summary, by, note }): Row => {
     const detail = summary ?? [by && `by ${by}`, note].filter(Boolean).join(': ');

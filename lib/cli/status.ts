@@ -1,11 +1,13 @@
 import type { Command } from 'commander';
 import type { Status } from '../api/status.ts';
 import type { IncidentView } from '../domain/payload.ts';
+import type { Deployment } from '../remote/deployment.ts';
+import { readList, readWholeStatus } from '../remote/reads.ts';
 import { clip, count, printIncidents, printMutes, stateCell, when, whenDue } from './cells.ts';
-import { connect, type Deployment } from './deployment.ts';
 import { addReadOptions, type ReadOptions } from './options.ts';
 import { type Cell, paint, print, printHeading, printJson, printTable } from './output.ts';
 import { lastFlip } from './switch.ts';
+import { connect } from './target.ts';
 
 interface Options extends ReadOptions {
   all?: boolean;
@@ -30,7 +32,7 @@ export function define(command: Command): void {
     if (options.json) return printJson(status);
 
     await printHealth(deployment, status);
-    const { items } = await deployment.list<IncidentView>('/incidents', 'incidents', {}, SHOWN);
+    const { items } = await readList<IncidentView>(deployment, '/incidents', 'incidents', {}, SHOWN);
     printHeading(items.length > 0 ? count(status.counts.open_incidents, 'open incident') : 'No open incidents');
     if (items.length > 0) printIncidents(items);
     if (status.counts.open_incidents > SHOWN) print(paint('dim', '"tocsin incidents" lists them all.'));
@@ -39,14 +41,7 @@ export function define(command: Command): void {
 }
 
 async function readStatus(deployment: Deployment): Promise<Status> {
-  const status = await deployment.call<Status>('GET', '/status');
-  const read = (): number => Math.max(status.rules.length, status.jobs.length);
-  for (let offset = 0; offset < read() && read() < Math.max(status.counts.rules, status.counts.jobs); ) {
-    offset = read();
-    const page = await deployment.call<Status>('GET', '/status', { offset });
-    status.rules.push(...page.rules);
-    status.jobs.push(...page.jobs);
-  }
+  const status = await readWholeStatus(deployment);
   if (!deployment.stopped) return status;
   return {
     ...status,

@@ -1,9 +1,10 @@
 import { messageOf } from '../domain/errors.ts';
 import { iso } from '../domain/time.ts';
+import type { Deployment } from '../remote/deployment.ts';
 import { SWITCH } from '../runtime/kill-switch.ts';
-import { connect, type Deployment } from './deployment.ts';
 import { type ActionOptions, actorOf } from './options.ts';
 import { print, printError, printJson } from './output.ts';
+import { connect } from './target.ts';
 
 /** The kill switch holds one word, so that anyone can set it by hand. Who set it, and why, is kept beside it. */
 const RECORD = `${SWITCH}-changed`;

@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
 import type { MuteView } from '../api/views.ts';
 import { matchText } from './cells.ts';
-import { connect } from './deployment.ts';
 import { type ActionOptions, actorOf, addActionOptions } from './options.ts';
 import { print, printJson } from './output.ts';
+import { connect } from './target.ts';
 
 const EXAMPLES = `
 Examples:

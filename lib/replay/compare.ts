@@ -1,137 +1,76 @@
-import type { Labels, Rule } from '../domain/config.ts';
-import { latestWindow } from '../domain/cursor.ts';
+import type { Rule } from '../domain/config.ts';
+import { InputError } from '../domain/errors.ts';
 import { groupBy } from '../domain/group.ts';
-import type { Point } from '../domain/series.ts';
-import type { Judged } from '../ledger/described.ts';
-import type { Story } from '../store/incidents.ts';
-import type { Period } from './outcome.ts';
+import { named } from '../domain/policy.ts';
+import { type Api, readDecisions, readDeployed } from '../remote/reads.ts';
+import type { Shelf } from '../store/incidents.ts';
+import { type Comparison, compareSides, type Side } from './disagreements.ts';
+import type { Period } from './period.ts';
 
-/** Where two rules that ran side by side decided differently, from the incidents that each recorded. */
-
-export interface Side {
-  rule: Rule;
-  judged: Judged | undefined;
-  stories: Story[];
+export interface Compared extends Comparison {
+  rules: [Rule, Rule];
 }
 
-type Both<T> = [T, T];
-
-/** What one side held of a subject: `quiet`, or the severity of its open incident. */
-export interface Stance {
-  state: string;
-  incident?: string;
+export interface Report {
+  /** What the two sides are called. */
+  titles: [string, string];
+  against: boolean;
+  rules: Compared[];
+  /** The rules that only one of two deployments has. */
+  alone: [string[], string[]];
+  agreed: boolean;
 }
 
-/** Windows in a row, ending `from` to `to`, in which the sides held different things of one subject. */
-export interface Disagreement extends Period {
-  labels: Labels;
-  reason: string;
-  ongoing: boolean;
-  stances: Both<Stance>;
-  length: number;
-  /** Those of its windows for which either side kept what it saw. */
-  windows: { end: number; points: Both<Point | undefined> }[];
+/** Each rule with its candidate or, given `other`, with the rule of that name there. */
+export async function compare(
+  api: Api,
+  other: Api | undefined,
+  periodAt: (now: number) => Period,
+  only?: string,
+): Promise<Report> {
+  const here = await readDeployed(api);
+  const there = other ? await readDeployed(other) : here;
+  const period = periodAt(here.now);
+  const sidesIn = async (source: Api, { judged }: typeof here, shelves: Shelf[]): Promise<(rule: Rule) => Side> => {
+    const stories = await readDecisions(source, shelves, period.from);
+    const owned = groupBy(stories, ({ watch }) => `${watch.owner.kind} ${watch.owner.key}`);
+    return (rule) => ({ rule, judged: named(judged, rule.key), stories: owned.get(`rule ${rule.key}`) ?? [] });
+  };
+  const [ours, theirs] = await Promise.all([
+    sidesIn(api, here, ['open', 'resolved']),
+    sidesIn(other ?? api, there, other ? ['open', 'resolved'] : ['candidate']),
+  ]);
+
+  const renamed = new Map(Object.values(there.rules).map((rule) => [rule.renamedFrom, rule]));
+  const partnerOf = (rule: Rule): Rule | undefined =>
+    other ? (named(there.rules, rule.name) ?? renamed.get(rule.name)) : rule.candidate;
+  const chosen = (all: Record<string, Rule>): Rule[] => Object.values(all).filter(({ name }) => !only || name === only);
+  const pairs = chosen(here.rules).map((rule) => [rule, partnerOf(rule)] as const);
+  if (only && pairs.length === 0)
+    throw new InputError(`${here.name} has no rule "${only}"; "tocsin status --all" lists them`);
+
+  const rules = pairs.flatMap(([rule, partner]) => (partner ? comparedOf(ours(rule), theirs(partner), period) : []));
+  const matched = new Set(pairs.map(([, partner]) => partner));
+  const namesOf = (all: Rule[]): string[] => (other ? all.map(({ name }) => name) : []);
+  const alone: Report['alone'] = [
+    namesOf(pairs.flatMap(([rule, partner]) => (partner ? [] : rule))),
+    namesOf(chosen(there.rules).filter((rule) => !matched.has(rule))),
+  ];
+  const titles: Report['titles'] = other ? [here.name, there.name] : ['active', 'candidate'];
+  if (titles[0] === titles[1]) titles[1] = 'other';
+  return {
+    titles,
+    against: !!other,
+    rules,
+    alone,
+    agreed: rules.length > 0 && alone.flat().length === 0 && rules.every(agrees),
+  };
 }
 
-export interface Comparison {
-  /** The ends of the first and last window that both judged. Absent if there is none. */
-  period?: Period;
-  every: number;
-  /** How many incidents each side had in that time. */
-  incidents: Both<number>;
-  disagreements: Disagreement[];
-  /** Why a side is judging nothing now. */
-  faults: Both<string | undefined>;
+function comparedOf(ours: Side, theirs: Side, period: Period): Compared {
+  return { rules: [ours.rule, theirs.rule], ...compareSides([ours, theirs], period) };
 }
 
-const both = <T, U>([a, b]: Both<T>, change: (each: T) => U): Both<U> => [change(a), change(b)];
-const endOf = ({ resolvedAt }: Story): number => resolvedAt ?? Number.POSITIVE_INFINITY;
-
-export function compareSides(sides: Both<Side>, wanted: Period): Comparison {
-  const every = Math.min(...sides.map(({ rule }) => rule.every));
-  const faults = both(
-    sides,
-    ({ stories }) => stories.find((each) => each.slot === 'health' && !each.resolvedAt)?.summary,
-  );
-  const start = Math.max(...sides.map(firstJudged));
-  const from = Math.max(start, Math.ceil(wanted.from / every) * every);
-  const to = Math.min(Math.floor(wanted.to / every) * every, ...sides.map(({ judged }) => judged?.window ?? 0));
-  if (to < from) return { every, incidents: [0, 0], disagreements: [], faults };
-
-  const relevant = both(sides, ({ stories }) =>
-    stories.filter((story) => story.watch.id.startsWith('series:') && story.firstSeen <= to && endOf(story) > from),
-  );
-  const subjects = both(relevant, (stories) => groupBy(stories, ({ watch, slot }) => `${watch.id} ${slot}`));
-  const disagreements = [...new Set(subjects.flatMap((each) => [...each.keys()]))].flatMap((subject) => {
-    const stories = both(subjects, (each) => each.get(subject) ?? []);
-    return disagreementsOf(stories, { from, to }, every, excusesFor(sides, stories, start));
-  });
-  disagreements.sort((a, b) => a.from - b.from || (JSON.stringify(a.labels) < JSON.stringify(b.labels) ? -1 : 1));
-  return { period: { from, to }, every, incidents: both(relevant, ({ length }) => length), disagreements, faults };
-}
-
-/** The first window that the side judged under its present settings. */
-function firstJudged({ rule, judged }: Side): number {
-  if (!judged) return Number.POSITIVE_INFINITY;
-  // A gap moves `since` just as an edit does, but what was decided before it still counts.
-  const afterGap = judged.gaps?.some(({ to }) => to === judged.since);
-  return afterGap ? latestWindow(rule, judged.started) : judged.since + rule.every;
-}
-
-/** Times, each up to but not including `to`, in which a difference is not the settings' doing. */
-function excusesFor(sides: Both<Side>, stories: Both<Story[]>, start: number): Period[] {
-  const catchUp = Math.max(...sides.map(({ rule }) => (rule.within - 1) * rule.every));
-  const gaps = sides.flatMap(({ rule, judged }) =>
-    (judged?.gaps ?? []).map(({ from, to }) => ({ from, to: to + rule.every })),
-  );
-  const all = stories.flat();
-  // The newer side needs some windows to find a trouble that was there before it, and cannot miss a series that it never saw.
-  const older = all
-    .filter(({ firstSeen }) => firstSeen < start)
-    .map((story) => ({ from: start, to: story.slot === 'silence' ? endOf(story) : start + catchUp }));
-  const byHand = stories.flatMap((own, side) =>
-    own
-      .filter(({ resolution }) => resolution === 'manual')
-      .map((closed) => {
-        const twin = stories[1 - side]?.find((each) => each.firstSeen <= endOf(closed) && endOf(each) > endOf(closed));
-        return { from: endOf(closed), to: twin ? endOf(twin) : 0 };
-      }),
-  );
-  return [...gaps, ...older, ...byHand];
-}
-
-function disagreementsOf(stories: Both<Story[]>, period: Period, every: number, excuses: Period[]): Disagreement[] {
-  const all = stories.flat();
-  const moments = [
-    ...all.flatMap((story) => [story.firstSeen, endOf(story), criticalFrom(story)]),
-    ...excuses.flatMap(({ from, to }) => [from, to]),
-  ].map((time) => Math.ceil(time / every) * every);
-  const turns = [...new Set([period.from, ...moments.filter((time) => time > period.from && time <= period.to)])];
-  turns.sort((a, b) => a - b);
-  const trails = both(stories, (own) => new Map(own.flatMap(({ trail = [] }) => trail.map((each) => [each[0], each]))));
-  const kept = [...new Set(trails.flatMap((trail) => [...trail.keys()]))].sort((a, b) => a - b);
-
-  return turns.flatMap((from, index) => {
-    const stances = both(stories, (own) => stanceAt(own, from));
-    if (stances[0].state === stances[1].state || excuses.some((each) => each.from <= from && from < each.to)) return [];
-    const next = turns[index + 1];
-    const to = next === undefined ? period.to : next - every;
-    const windows = kept
-      .filter((end) => end >= from && end <= to)
-      .map((end) => ({ end, points: both(trails, (trail) => trail.get(end)) }));
-    const { labels, reason } = all[0] as Story;
-    return { from, to, labels, reason, ongoing: next === undefined, stances, length: (to - from) / every + 1, windows };
-  });
-}
-
-function stanceAt(stories: Story[], time: number): Stance {
-  const story = stories.find((each) => each.firstSeen <= time && time < endOf(each));
-  return story
-    ? { state: time >= criticalFrom(story) ? 'critical' : 'warning', incident: story.id }
-    : { state: 'quiet' };
-}
-
-function criticalFrom({ events, firstSeen }: Story): number {
-  const event = events.find(({ severity }) => severity === 'critical');
-  return event ? Date.parse(event.evidence?.window_end ?? '') || firstSeen : Number.POSITIVE_INFINITY;
+function agrees({ period, disagreements, faults }: Compared): boolean {
+  return period !== undefined && disagreements.length === 0 && !faults.some(Boolean);
 }

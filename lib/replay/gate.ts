@@ -37,7 +37,7 @@ export function differences(expect: Expected[], played: Played[]): string[] {
   for (const expected of expect) {
     const isNext = (each: Played, index: number): boolean =>
       each.at === left[0]?.at && left.findIndex(({ id }) => id === each.id) === index;
-    const next = left.findIndex((each, index) => isNext(each, index) && matches(expected, each));
+    const next = left.findIndex((each, index) => matches(expected, each) && isNext(each, index));
     const found = next >= 0 ? next : left.findIndex((each) => matches(expected, each));
     const wanted = describe({ ...expected, at: expected.at === undefined ? undefined : iso(expected.at) });
     if (found < 0) problems.push(`expected, but did not happen: ${wanted}`);

@@ -1,12 +1,12 @@
+import type { Contents } from '../api/described.ts';
+import { type Written, writtenJob, writtenMaintenance, writtenRule } from '../config/written.ts';
 import type { Job, Labels, Rule } from '../domain/config.ts';
 import { InputError } from '../domain/errors.ts';
 import { digest } from '../domain/hash.ts';
 import { type Point, WHOLE_RULE } from '../domain/series.ts';
 import { iso, MINUTE } from '../domain/time.ts';
-import type { Contents } from '../ledger/described.ts';
 import type { Story } from '../store/incidents.ts';
 import { checkInsOf, type RecordedRun, startOf } from './recorded-runs.ts';
-import { type Written, writtenJob, writtenMaintenance, writtenRule } from './written.ts';
 
 /** A fixture that leads to a recorded incident. It has only what decides: no address, destination, link or log. */
 export interface Draft {

@@ -1,6 +1,4 @@
-import type { Alerting, Job, Rule } from '../domain/config.ts';
-import { formatDuration } from '../domain/time.ts';
-import type { Contents, Described } from '../ledger/described.ts';
+import type { Contents, Described } from '../api/described.ts';
 import {
   type Difference,
   differencesOf,
@@ -10,7 +8,9 @@ import {
   writtenJob,
   writtenMaintenance,
   writtenRule,
-} from './written.ts';
+} from '../config/written.ts';
+import type { Alerting, Job, Rule } from '../domain/config.ts';
+import { formatDuration } from '../domain/time.ts';
 
 /** How two configurations differ. */
 

@@ -1,27 +1,14 @@
+import { contentsOf, partsOf } from '../api/described.ts';
 import type { Alerting, Config, Labels } from '../domain/config.ts';
 import { groupBy } from '../domain/group.ts';
-import type { Mute } from '../domain/mute.ts';
 import { isCandidate, named, ownersOf, policyOf } from '../domain/policy.ts';
 import { alertsOnSilence } from '../domain/series.ts';
 import { newWatch, step } from '../domain/watch.ts';
 import { removals } from '../ledger/actions.ts';
-import { type Contents, contentsOf, type Described, partsOf } from '../ledger/described.ts';
-import { adoptNames } from '../runtime/names.ts';
+import type { Present } from '../remote/present.ts';
+import { previewNames } from '../runtime/names.ts';
 import type { Story } from '../store/incidents.ts';
-import { MemoryTable } from '../store/memory.ts';
-import { Notes } from '../store/notes.ts';
 import { type Change, changesOf } from './plan-changes.ts';
-
-/** A deployment as it stands. */
-export interface Present {
-  deployed: Described & Contents;
-  /** Its open incidents, candidates' included. */
-  open: Story[];
-  mutes: Mute[];
-  paused: boolean;
-  /** How many messages wait for each destination. */
-  waiting: Record<string, number>;
-}
 
 export interface Affected {
   id: string;
@@ -59,9 +46,7 @@ export interface Warning {
 /** What serving `written` in place of what is deployed would do. */
 export async function planOf(written: Config, present: Present): Promise<Plan> {
   const { deployed, paused } = present;
-  const notes = new Notes(new MemoryTable());
-  await notes.update('names', () => deployed.names);
-  const config = await adoptNames(written, notes);
+  const config = previewNames(written, deployed.names);
   const before: Config = { ...config, ...deployed, maintenance: Object.values(deployed.maintenance) };
   const changes = changesOf(deployed, { ...config, ...contentsOf(partsOf(config)) });
 

@@ -3,13 +3,10 @@ import type { Labels } from '../domain/config.ts';
 import { viewOf } from '../domain/incident.ts';
 import { floorTo, iso, MINUTE } from '../domain/time.ts';
 import { VirtualClock } from '../io/virtual-clock.ts';
-import { CheckIns } from '../ledger/jobs.ts';
-import { Observer } from '../observer/observer.ts';
-import { MemoryParameters } from '../runtime/parameters.ts';
-import { openRuntime, type Platform } from '../runtime/runtime.ts';
-import { MemoryTable } from '../store/memory.ts';
+import type { Platform } from '../runtime/runtime.ts';
 import type { Table } from '../store/table.ts';
 import { fixtureProvider, readingFromFixture } from './fixture-provider.ts';
+import { openSandbox } from './sandbox.ts';
 
 /** A transition in the form of a fixture's `expect`. */
 export interface Played {
@@ -29,21 +26,18 @@ export interface Played {
 }
 
 /** Plays a timeline through the observer and the ledger, with a tick each minute, and returns the transitions. */
-export async function play(
-  { config, start, until, timeline }: Fixture,
-  table: Table = new MemoryTable(),
-): Promise<Played[]> {
+export async function play({ config, start, until, timeline }: Fixture, table?: Table): Promise<Played[]> {
   const clock = new VirtualClock(start);
-  const provider = fixtureProvider(timeline);
   const played: Played[] = [];
   let made: { order: number; transition: Played }[] = [];
+  const lastOrders = new Map<string, number>();
   const onCommit: Platform['onCommit'] = ({ incidents }) => {
     for (const { incident, events } of incidents) {
       const { id, labels, mode, rule, job, provider } = viewOf(incident, '');
       const owner = (rule && { rule }) || (job && { job }) || (provider && { provider });
       for (const { type, at, reason, severity, resolution = null, version, late = false, evidence } of events) {
         const order = Date.parse(evidence?.window_end ?? evidence?.finished_at ?? evidence?.deadline ?? '') || at;
-        const previous = made.findLast(({ transition }) => transition.id === id)?.order ?? 0;
+        lastOrders.set(id, Math.max(order, lastOrders.get(id) ?? 0));
         const transition = {
           at: iso(at),
           type,
@@ -57,22 +51,17 @@ export async function play(
           late,
           mode,
         };
-        made.push({ order: Math.max(order, previous), transition });
+        made.push({ order: lastOrders.get(id) ?? order, transition });
       }
     }
   };
-  const runtime = await openRuntime({
+  const { runtime, observer, checkIns } = await openSandbox({
     config: readingFromFixture(config),
-    adapters: { providers: new Map([[provider.type, provider]]), channels: new Map() },
+    providers: [fixtureProvider(timeline)],
     table,
-    parameters: new MemoryParameters(clock.now),
-    fetchSecret: () => Promise.reject(new Error('a fixture has no secrets')),
-    url: '',
-    log: () => {},
     clock,
     onCommit,
   });
-  const [observer, checkIns] = [new Observer(runtime), new CheckIns(runtime)];
   const ranks = new Map([...Object.keys(config.rules), ...Object.keys(config.jobs)].map((name, rank) => [name, rank]));
 
   /** What one tick makes, it makes side by side. It is listed by the time of its evidence, then as in the file. */
@@ -85,6 +74,7 @@ export async function play(
     });
     for (const { transition } of made) played.push(transition);
     made = [];
+    lastOrders.clear();
   };
   const tick = async (now: number): Promise<void> => {
     const { problems } = await observer.tick({ now });

@@ -4,17 +4,27 @@ import type { Note, Notes } from '../store/notes.ts';
 
 type Aliases = Record<string, string>;
 
+const NO_NAMES: Note<'names'> = { rules: {}, jobs: {} };
+
 /**
  * The configuration with each renamed rule and job under the key that its records have always had. The table
  * remembers renames, so `renamed_from` can be dropped later, and a rollback to the old name finds the same records.
  */
 export async function adoptNames(config: Config, notes: Notes): Promise<Config> {
   const names = await notes.update('names', (known) => {
-    const before = known ?? { rules: {}, jobs: {} };
-    const after = { ...before, rules: follow(config.rules, before.rules), jobs: follow(config.jobs, before.jobs) };
-    return JSON.stringify(after) === JSON.stringify(before) ? undefined : after;
+    const after = namesAfter(config, known);
+    return JSON.stringify(after) === JSON.stringify(known ?? NO_NAMES) ? undefined : after;
   });
   return names ? withKeys(config, names) : config;
+}
+
+/** What `adoptNames` would give a configuration that may not be deployed yet. It writes nothing. */
+export function previewNames(config: Config, known: Note<'names'> | undefined): Config {
+  return withKeys(config, namesAfter(config, known));
+}
+
+function namesAfter(config: Config, known = NO_NAMES): Note<'names'> {
+  return { ...known, rules: follow(config.rules, known.rules), jobs: follow(config.jobs, known.jobs) };
 }
 
 function follow(section: Record<string, Alerting>, known: Aliases): Aliases {

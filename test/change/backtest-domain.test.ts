@@ -2,10 +2,10 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { parseConfig } from '../../lib/config/load.ts';
 import { Reader } from '../../lib/observer/reader.ts';
+import { figuresOf } from '../../lib/replay/backtest/outcome.ts';
+import { RuleTrial } from '../../lib/replay/backtest/rule-trial.ts';
 import { fixtureProvider, readingFromFixture } from '../../lib/replay/fixture-provider.ts';
-import { figuresOf } from '../../lib/replay/outcome.ts';
 import { play } from '../../lib/replay/play.ts';
-import { RuleTrial } from '../../lib/replay/rule-trial.ts';
 
 const MINUTE = 60_000;
 const T0 = Date.parse('2027-03-01T10:00:00Z');

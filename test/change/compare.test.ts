@@ -1,11 +1,12 @@
 import { expect, test } from 'vitest';
-import { compare } from '../../lib/cli/compare.ts';
-import { jsonOf } from '../../lib/cli/compare-report.ts';
+import { jsonOf } from '../../lib/cli/reports/compare.ts';
+import { DAY } from '../../lib/domain/time.ts';
+import { compare } from '../../lib/replay/compare.ts';
 import { startWorld } from '../support/world.ts';
 import { addressOf, apiOf, at, feed, LAG, projectOf, times } from './support.ts';
 
 const compared = async (world, other = undefined) =>
-  jsonOf(await compare(apiOf(world), other && apiOf(other), { since: '1d' }));
+  jsonOf(await compare(apiOf(world), other && apiOf(other), (now) => ({ from: now - DAY, to: now })));
 const brief = ({ disagreements }) =>
   disagreements.map(({ labels, first_window, length, active, candidate }) => [
     labels.region,

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { exportFixture } from '../../lib/cli/export-fixture.ts';
+import { exportFixture } from '../../lib/replay/export-fixture.ts';
 import { runFixtures } from '../../lib/replay/gate.ts';
 import { MemoryTable } from '../../lib/store/memory.ts';
 import { project } from '../support/cli.ts';

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { readPresent } from '../../lib/cli/plan.ts';
-import { wordsOf } from '../../lib/cli/plan-words.ts';
+import { wordsOf } from '../../lib/cli/reports/plan.ts';
 import { parseConfig } from '../../lib/config/load.ts';
+import { readPresent } from '../../lib/remote/present.ts';
 import { planOf } from '../../lib/replay/plan.ts';
 import { startWorld } from '../support/world.ts';
 import { apiOf, at, feed, fileOf, LAG, projectOf, times } from './support.ts';

@@ -1,8 +1,8 @@
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { recordsOf } from '../../lib/cli/export.ts';
-import { readPresent } from '../../lib/cli/plan.ts';
+import { readPresent } from '../../lib/remote/present.ts';
+import { recordsOf } from '../../lib/remote/records.ts';
 import { planOf } from '../../lib/replay/plan.ts';
 import { MINUTE, T0 } from '../support/world.ts';
 import { apiOf, at, feed, times } from './support.ts';

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { Readable } from 'node:stream';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { OutputRecord } from '../../lib/cli/exec-output.ts';
+import { OutputRecord } from '../../lib/cli/child/output.ts';
 
 async function record(text, pattern, chunkSize = 65_536) {
   const bytes = Buffer.from(text);

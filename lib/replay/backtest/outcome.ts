@@ -1,13 +1,9 @@
-import type { Config, Job, Labels, Rule, Severity } from '../domain/config.ts';
-import type { Gap } from '../domain/cursor.ts';
-import { groupBy } from '../domain/group.ts';
-import { maintenanceOver } from '../domain/mute.ts';
-import { DAY, MINUTE } from '../domain/time.ts';
-
-export interface Period {
-  from: number;
-  to: number;
-}
+import type { Config, Job, Labels, Rule, Severity } from '../../domain/config.ts';
+import type { Gap } from '../../domain/cursor.ts';
+import { groupBy } from '../../domain/group.ts';
+import { maintenanceOver } from '../../domain/mute.ts';
+import { DAY, MINUTE } from '../../domain/time.ts';
+import type { Period } from '../period.ts';
 
 /** An incident that would have been. Its times are the `first_seen` and `resolved_at` that it would have had. */
 export interface Episode {

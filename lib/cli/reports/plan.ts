@@ -1,9 +1,9 @@
-import { listOf } from '../config/words.ts';
-import { groupBy } from '../domain/group.ts';
-import type { Affected, Plan, Warning } from '../replay/plan.ts';
-import type { Change } from '../replay/plan-changes.ts';
-import type { Difference } from '../replay/written.ts';
-import { clip, count, labelsText } from './cells.ts';
+import { listOf } from '../../config/words.ts';
+import type { Difference } from '../../config/written.ts';
+import { groupBy } from '../../domain/group.ts';
+import type { Affected, Plan, Warning } from '../../replay/plan.ts';
+import type { Change } from '../../replay/plan-changes.ts';
+import { clip, count, labelsText } from '../cells.ts';
 
 /** A plan as Markdown, short enough for a comment on a pull request. */
 

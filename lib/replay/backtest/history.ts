@@ -1,9 +1,9 @@
 import { pMapIterable } from 'p-map';
-import type { Batch, Fault } from '../domain/batch.ts';
-import type { Rule } from '../domain/config.ts';
-import { MINUTE } from '../domain/time.ts';
-import { type Reader, windowsPerRead } from '../observer/reader.ts';
-import type { Period } from './outcome.ts';
+import type { Batch, Fault } from '../../domain/batch.ts';
+import type { Rule } from '../../domain/config.ts';
+import { MINUTE } from '../../domain/time.ts';
+import { type Reader, windowsPerRead } from '../../observer/reader.ts';
+import type { Period } from '../period.ts';
 
 /** Several small replies at once keep the provider and this process busy together, and keep memory low. */
 const READS_AT_ONCE = 4;

@@ -1,6 +1,6 @@
-import { type Batch, endOf } from '../domain/batch.ts';
-import type { Condition } from '../domain/config.ts';
-import type { Period } from './outcome.ts';
+import { type Batch, endOf } from '../../domain/batch.ts';
+import type { Condition } from '../../domain/config.ts';
+import type { Period } from '../period.ts';
 
 const COLUMNS = 500;
 const MOST_SERIES = 10_000;

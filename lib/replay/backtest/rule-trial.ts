@@ -1,10 +1,10 @@
-import { type Batch, endOf } from '../domain/batch.ts';
-import type { Rule } from '../domain/config.ts';
-import { type Cursor, type Gap, resume } from '../domain/cursor.ts';
-import { type Finding, isCalm, judgeSeries, type SeriesState, type Slot, type Track } from '../domain/series.ts';
-import { labelsOf, observe } from '../domain/series-evidence.ts';
-import { Survey } from '../domain/survey.ts';
-import { judge } from '../domain/verdict.ts';
+import { type Batch, endOf } from '../../domain/batch.ts';
+import type { Rule } from '../../domain/config.ts';
+import { type Cursor, type Gap, resume } from '../../domain/cursor.ts';
+import { type Finding, isCalm, judgeSeries, type SeriesState, type Slot, type Track } from '../../domain/series.ts';
+import { labelsOf, observe } from '../../domain/series-evidence.ts';
+import { Survey } from '../../domain/survey.ts';
+import { judge } from '../../domain/verdict.ts';
 import type { Episode, Outcome } from './outcome.ts';
 
 type Open = Partial<Record<Slot, Episode>>;

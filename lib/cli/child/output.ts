@@ -1,6 +1,6 @@
 import type { Readable } from 'node:stream';
 import { StringDecoder } from 'node:string_decoder';
-import { LOG_BYTES } from '../client/run.ts';
+import { LOG_BYTES } from '../../client/run.ts';
 
 /** A line longer than this is searched in pieces, which overlap by the length of the longest match that is safe. */
 const PIECE = 8192;

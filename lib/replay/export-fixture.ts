@@ -6,12 +6,11 @@ import { loadFixture } from '../config/fixture.ts';
 import type { Job } from '../domain/config.ts';
 import { InputError } from '../domain/errors.ts';
 import { iso } from '../domain/time.ts';
-import { type Draft, draftOfJob, draftOfRule } from '../replay/incident-fixture.ts';
-import { type Played, play } from '../replay/play.ts';
-import type { RecordedRun } from '../replay/recorded-runs.ts';
+import { type Api, eachRun, readDeployed } from '../remote/reads.ts';
 import type { Story } from '../store/incidents.ts';
-import { incidentPath } from './options.ts';
-import { type Api, eachRun, readDeployed } from './plan-deployed.ts';
+import { type Draft, draftOfJob, draftOfRule } from './incident-fixture.ts';
+import { type Played, play } from './play.ts';
+import type { RecordedRun } from './recorded-runs.ts';
 
 export interface Exported {
   yaml: string;
@@ -21,7 +20,7 @@ export interface Exported {
 
 /** The fixture is played before it is given out, and expects what that gave. */
 export async function exportFixture(api: Api, id: string): Promise<Exported> {
-  const story = await api.call<Story>('GET', incidentPath(id).replace('incidents', 'decisions'));
+  const story = await api.call<Story>('GET', `/decisions/${id}`);
   const deployed = await readDeployed(api);
   const { kind, key } = story.watch.owner;
   if (kind !== 'job' && !story.watch.id.startsWith('series:'))

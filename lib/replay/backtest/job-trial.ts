@@ -1,13 +1,11 @@
-import type { Config, Job } from '../domain/config.ts';
-import type { Incident } from '../domain/incident.ts';
-import { VirtualClock } from '../io/virtual-clock.ts';
-import { CheckIns, jobRef } from '../ledger/jobs.ts';
-import { Observer } from '../observer/observer.ts';
-import { MemoryParameters } from '../runtime/parameters.ts';
-import { openRuntime, type Platform } from '../runtime/runtime.ts';
-import { MemoryTable } from '../store/memory.ts';
+import type { Config, Job } from '../../domain/config.ts';
+import type { Incident } from '../../domain/incident.ts';
+import { VirtualClock } from '../../io/virtual-clock.ts';
+import { jobRef } from '../../ledger/jobs.ts';
+import type { Platform } from '../../runtime/runtime.ts';
+import { checkInsOf, type RecordedRun, startOf } from '../recorded-runs.ts';
+import { openSandbox } from '../sandbox.ts';
 import type { Episode, Outcome } from './outcome.ts';
-import { checkInsOf, type RecordedRun, startOf } from './recorded-runs.ts';
 
 /**
  * Replays recorded runs, oldest first, through the observer and the ledger under a job's settings. `tick` is the
@@ -29,20 +27,13 @@ export async function tryJob(
       episodes.set(incident.id, { ...episodeOf(incident), reason, summary });
     }
   };
-  const runtime = await openRuntime({
+  const { runtime, observer, checkIns } = await openSandbox({
     config: { ...config, rules: {}, feeds: {}, heartbeat: undefined, jobs: { [job.name]: { ...job, mode: 'shadow' } } },
-    adapters: { providers: new Map(), channels: new Map() },
-    table: new MemoryTable(),
-    parameters: new MemoryParameters(clock.now),
-    fetchSecret: () => Promise.reject(new Error('a backtest of a job has no secrets')),
-    url: '',
-    log: () => {},
     clock,
     tick,
     onCommit,
   });
   const { watches, notes } = runtime.store;
-  const [observer, checkIns] = [new Observer(runtime), new CheckIns(runtime)];
   const tried = runtime.config.jobs[job.name] as Job;
   const unobserved = runs.filter(({ status }) => status === 'unknown');
   const outages = unobserved.map((run) => ({ from: Date.parse(run.expected_at), to: Date.parse(run.deadline) }));

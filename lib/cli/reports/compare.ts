@@ -1,25 +1,11 @@
-import type { Rule } from '../domain/config.ts';
-import type { Point } from '../domain/series.ts';
-import { iso, isoOrNull } from '../domain/time.ts';
-import type { Comparison, Disagreement } from '../replay/compare.ts';
-import { differencesOf, writtenRule } from '../replay/written.ts';
-import { clockTime } from './backtest-words.ts';
-import { clip, count, labelsText, stateCell } from './cells.ts';
-import { type Cell, paint, print, printTable } from './output.ts';
-
-export interface Compared extends Comparison {
-  rules: [Rule, Rule];
-}
-
-export interface Report {
-  /** What the two sides are called. */
-  titles: [string, string];
-  against: boolean;
-  rules: Compared[];
-  /** The rules that only one of two deployments has. */
-  alone: [string[], string[]];
-  agreed: boolean;
-}
+import { differencesOf, writtenRule } from '../../config/written.ts';
+import type { Rule } from '../../domain/config.ts';
+import type { Point } from '../../domain/series.ts';
+import { iso, isoOrNull } from '../../domain/time.ts';
+import type { Compared, Report } from '../../replay/compare.ts';
+import type { Disagreement } from '../../replay/disagreements.ts';
+import { clip, clockTime, count, labelsText, stateCell } from '../cells.ts';
+import { type Cell, paint, print, printTable } from '../output.ts';
 
 const SHOWN = { disagreements: 8, first: 4, last: 2 };
 

@@ -10,11 +10,18 @@ export type Transport = (
   init: Pick<HttpRequest, 'method' | 'headers' | 'body'>,
 ) => Promise<{ status: number; body: unknown }>;
 
+/** All of a URL that an error may show. One given by mistake can be a check-in's, or hold a password. */
+export function originOf(url: string): string {
+  return new URL(url).origin;
+}
+
 export function overHttp(base: string): Transport {
   return async (path, init) => {
     const call = { ...init, url: base + path, signal: AbortSignal.timeout(35 * SECOND), maxBytes: LIMITS.replyBytes };
     const { status, text } = await request(call).catch((error: unknown) => {
-      throw new Error(`Tocsin does not answer at ${base}: ${messageOf(error)}; check the URL, and that it is running`);
+      throw new Error(
+        `Tocsin does not answer at ${originOf(base)}: ${messageOf(error)}; check the URL, and that it is running`,
+      );
     });
     try {
       return { status, body: JSON.parse(text) };

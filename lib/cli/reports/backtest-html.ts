@@ -1,25 +1,19 @@
 import { writeFile } from 'node:fs/promises';
 import { html, raw } from 'hono/html';
-import { type Chart, drawChart } from '../api/pages/chart.ts';
-import type { Batch } from '../domain/batch.ts';
-import type { Condition, Job, Rule } from '../domain/config.ts';
-import { InputError } from '../domain/errors.ts';
-import { groupBy } from '../domain/group.ts';
-import { WHOLE_RULE } from '../domain/series.ts';
-import { labelsOf } from '../domain/series-evidence.ts';
-import { formatDuration } from '../domain/time.ts';
-import type { Episode, Period } from '../replay/outcome.ts';
-import { plotsRatio, Sketch } from '../replay/sketch.ts';
-import {
-  FIGURE_TITLES,
-  figureCells,
-  headingOf,
-  INCIDENT_TITLES,
-  incidentCells,
-  type Result,
-} from './backtest-report.ts';
-import type { Variant } from './backtest-settings.ts';
-import { clip, count, labelsText } from './cells.ts';
+import { type Chart, drawChart } from '../../api/pages/chart.ts';
+import type { Batch } from '../../domain/batch.ts';
+import type { Condition, Job, Rule } from '../../domain/config.ts';
+import { InputError } from '../../domain/errors.ts';
+import { groupBy } from '../../domain/group.ts';
+import { WHOLE_RULE } from '../../domain/series.ts';
+import { labelsOf } from '../../domain/series-evidence.ts';
+import { formatDuration } from '../../domain/time.ts';
+import type { Episode } from '../../replay/backtest/outcome.ts';
+import { plotsRatio, Sketch } from '../../replay/backtest/sketch.ts';
+import type { Variant } from '../../replay/backtest/variants.ts';
+import type { Period } from '../../replay/period.ts';
+import { clip, count, labelsText } from '../cells.ts';
+import { FIGURE_TITLES, figureCells, headingOf, INCIDENT_TITLES, incidentCells, type Result } from './backtest.ts';
 
 const SHOWN = { charts: 12, incidents: 200 };
 

@@ -1,9 +1,9 @@
 import { resolve } from 'node:path';
-import { parseConfig } from '../config/load.ts';
-import type { Config, Job, Rule } from '../domain/config.ts';
-import { InputError, messageOf } from '../domain/errors.ts';
-import { LIMITS } from '../domain/limits.ts';
-import { writtenJob } from '../replay/written.ts';
+import { parseConfig } from '../../config/load.ts';
+import { writtenJob } from '../../config/written.ts';
+import type { Config, Job, Rule } from '../../domain/config.ts';
+import { InputError, messageOf } from '../../domain/errors.ts';
+import { LIMITS } from '../../domain/limits.ts';
 
 /** Keys, dotted where they are nested, and their values as typed. */
 export type Edits = Record<string, string>;
@@ -14,8 +14,29 @@ export interface Variant<Owner> {
   owner: Owner;
 }
 
+/** The settings to try: the rule or job of `file` under each combination of `set`, and its candidate if asked for. */
+export async function variantsOf(
+  config: Config,
+  owner: Rule | Job,
+  options: { file: string; set?: string[]; candidate?: boolean },
+): Promise<Variant<Rule | Job>[]> {
+  const variants: Variant<Rule | Job>[] = [];
+  for (const edits of combinationsOf(options.set ?? [])) {
+    variants.push(await ('every' in owner ? editRule(options.file, owner, edits) : editJob(config, owner, edits)));
+  }
+  if (!options.candidate) return variants;
+  const candidate = 'every' in owner ? owner.candidate : undefined;
+  if (!candidate) throw new InputError(`${owner.name} has no candidate; add one, or try values with --set`);
+  const { version } = candidate;
+  // Under the rule's own key, maintenance windows hold it as they would once it is promoted.
+  return [
+    ...variants,
+    { edits: { candidate: version }, title: `candidate ${version}`, owner: { ...candidate, key: owner.key } },
+  ];
+}
+
 /** Every combination of the values of each `--set`. With none, that is one combination with no edits. */
-export function combinationsOf(options: string[]): Edits[] {
+function combinationsOf(options: string[]): Edits[] {
   let combinations: Edits[] = [{}];
   for (const option of options) {
     const [, key, text] = /^\s*([\w.-]+)\s*=(.+)$/s.exec(option) ?? [];
@@ -41,7 +62,7 @@ function valuesIn(text: string): string[] {
 }
 
 /** The file is read again with the edits laid over it, so that defaults follow them and mistakes get its messages. */
-export function editRule(file: string, rule: Rule, edits: Edits): Promise<Variant<Rule>> {
+function editRule(file: string, rule: Rule, edits: Edits): Promise<Variant<Rule>> {
   return variantOf(rule, edits, async () => {
     const rules = { [rule.name]: layOver({ candidate: null }, edits) };
     return (await parseConfig({ extends: resolve(file), rules })).rules[rule.name];
@@ -49,7 +70,7 @@ export function editRule(file: string, rule: Rule, edits: Edits): Promise<Varian
 }
 
 /** A tenant's job has no entry of its own in the file to lay edits over. */
-export function editJob({ name, calendars }: Config, job: Job, edits: Edits): Promise<Variant<Job>> {
+function editJob({ name, calendars }: Config, job: Job, edits: Edits): Promise<Variant<Job>> {
   return variantOf(job, edits, async () => {
     const jobs = {
       [job.name]: layOver({ ...writtenJob(job), remind_every: job.remindEvery && `${job.remindEvery}ms` }, edits),

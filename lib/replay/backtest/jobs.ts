@@ -1,16 +1,19 @@
-import type { Job } from '../domain/config.ts';
-import { InputError } from '../domain/errors.ts';
-import { named } from '../domain/policy.ts';
-import { tryJob } from '../replay/job-trial.ts';
-import type { Outcome, Period } from '../replay/outcome.ts';
-import type { RecordedRun } from '../replay/recorded-runs.ts';
-import type { Errand } from './backtest-rule.ts';
-import { connect } from './deployment.ts';
-import { type Api, eachRun, readDeployed } from './plan-deployed.ts';
+import type { Job } from '../../domain/config.ts';
+import { InputError } from '../../domain/errors.ts';
+import { named } from '../../domain/policy.ts';
+import { type Api, eachRun, readDeployed } from '../../remote/reads.ts';
+import type { Period } from '../period.ts';
+import type { RecordedRun } from '../recorded-runs.ts';
+import { tryJob } from './job-trial.ts';
+import type { Outcome } from './outcome.ts';
+import type { Errand } from './rules.ts';
 
 /** An outcome for each setting of `job`, on one read of its runs. */
-export async function tryJobs({ config, target, period }: Errand, job: Job, settings: Job[]): Promise<Outcome[]> {
-  const api = await connect(target);
+export async function tryJobs(
+  { config, deployment: api, period }: Errand,
+  job: Job,
+  settings: Job[],
+): Promise<Outcome[]> {
   const { jobs, tick } = await readDeployed(api);
   const deployed = named(jobs, job.name) ?? named(jobs, job.renamedFrom ?? '');
   if (!deployed)

@@ -1,0 +1,5 @@
+/** A stretch of time, in epoch milliseconds. */
+export interface Period {
+  from: number;
+  to: number;
+}
