@@ -182,6 +182,12 @@ export class Outbox {
     return STATE.get(this.table, stateKey(destination));
   }
 
+  /** For a transaction that ends a destination's trouble. It holds only if the state is still as it was read. */
+  withoutTrouble(destination: string, before: Stored<DestinationState>): Write {
+    const cleared = { trouble: undefined, witness: undefined, unreported: undefined };
+    return STATE.put(stateKey(destination), { ...before.value, ...cleared }, before);
+  }
+
   updateState(
     destination: string,
     change: (state?: DestinationState) => DestinationState | undefined,
