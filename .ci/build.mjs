@@ -9,6 +9,15 @@ const root = fileURLToPath(new URL('..', import.meta.url));
 const dist = join(root, 'dist');
 const common = { absWorkingDir: root, bundle: true, platform: 'node', target: 'node20.20', logLevel: 'warning' };
 
+/** Plugins are handed all of zod. A copy of their own, loaded on demand, lets the rest be shaken out of everything else. */
+const zodForPlugins = {
+  name: 'zod-for-plugins',
+  setup: ({ onResolve, resolve }) =>
+    onResolve({ filter: /^zod$/ }, ({ importer, resolveDir }) =>
+      importer.endsWith('plugin-tools.ts') ? resolve('zod', { kind: 'require-call', resolveDir }) : undefined,
+    ),
+};
+
 /** An ES module with its dependencies inside. What is imported on demand becomes a chunk that loads on demand. */
 async function bundle(options) {
   const { metafile } = await build({
@@ -21,6 +30,7 @@ async function bundle(options) {
     banner: { js: "import{createRequire as __require_}from'node:module';const require=__require_(import.meta.url);" },
     legalComments: 'none',
     metafile: true,
+    plugins: [zodForPlugins],
     ...options,
   });
   writeFileSync(join(options.outdir, 'THIRD-PARTY-LICENSES'), licensesOf(Object.keys(metafile.inputs)));

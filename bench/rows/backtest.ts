@@ -7,6 +7,8 @@ import { startServer } from '../support/remotes.ts';
 import { configOf, LIMIT, MINUTE, range, serviceName } from '../support/workload.ts';
 
 const WEEK = 7 * 24 * 60;
+/** With its default queue, a tuned vmalert can outrun its own writes and give up. */
+const ROOMY = '-remoteWrite.maxQueueSize=3000000';
 const TUNED = ['-replay.rulesDelay=0s', '-replay.maxDatapointsPerQuery=11000'];
 const FETCH_AND_PARSE =
   'JSON.parse(await (await fetch(process.argv[1], { headers: { "accept-encoding": "identity" } })).text())';
@@ -59,7 +61,7 @@ export async function backtest(bench) {
     ]),
   );
   const [shipped, tuned] = [await vmalert(LIMIT, []), await vmalert(LIMIT, TUNED)];
-  const [busy, busyTuned] = [await vmalert(0, []), await vmalert(0, TUNED)];
+  const [busy, busyTuned] = [await vmalert(0, []), await vmalert(0, [...TUNED, ROOMY])];
   const work = `Backtest of a week of ${whole(count)} series at one-minute steps`;
   return [
     result(`${work}, quiet`, {

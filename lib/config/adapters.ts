@@ -3,10 +3,8 @@ import * as z from 'zod';
 import type { Channel } from '../channels/channel.ts';
 import { CHANNELS } from '../channels/index.ts';
 import { InputError, messageOf } from '../domain/errors.ts';
-import { request } from '../io/http.ts';
-import { secretRef } from '../io/settings.ts';
 import { PROVIDERS } from '../providers/index.ts';
-import { type Provider, ProviderError } from '../providers/provider.ts';
+import type { Provider } from '../providers/provider.ts';
 
 /** Providers and channels by their `type`, in lower case. */
 export interface Adapters {
@@ -14,10 +12,8 @@ export interface Adapters {
   channels: Map<string, Channel>;
 }
 
-const TOOLS = { z, secretRef, request, ProviderError };
-
 /** The default export of a plugin. It is handed what it needs, so that it is one file with no imports to bundle. */
-export type Plugin = (tools: typeof TOOLS) => { providers?: Provider[]; channels?: Channel[] };
+export type Plugin = (tools: typeof import('./plugin-tools.ts')) => { providers?: Provider[]; channels?: Channel[] };
 
 export function builtInAdapters(): Adapters {
   return { providers: register(new Map(), PROVIDERS, 'connect'), channels: register(new Map(), CHANNELS, 'send') };
@@ -36,7 +32,7 @@ export async function addPlugin(adapters: Adapters, path: string): Promise<void>
     if (typeof plugin !== 'function') {
       throw new Error('its default export must be a function that returns { providers, channels }');
     }
-    const { providers = [], channels = [] } = await plugin(TOOLS);
+    const { providers = [], channels = [] } = await plugin({ ...(await import('./plugin-tools.ts')) });
     register(adapters.providers, providers, 'connect');
     register(adapters.channels, channels, 'send');
   } catch (error) {

@@ -140,13 +140,14 @@ export function withGap(gaps: Gap[] | undefined = [], gap: Gap, step: number): G
 
 /** Lays a batch's letters over the history, of which the first `known` are for windows that it has already. */
 export function withHistory(history: string, letters: string[], known: number): string {
-  const kept = [...history];
+  let tail = '';
   for (const [index, letter] of letters.entries()) {
-    const place = history.length - known + index;
     // A source that keeps only its newest window has nothing to say of older ones.
-    if (index >= known || (place >= 0 && 'bhi'.includes(letter))) kept[place] = letter;
+    const before = index < known ? history.charAt(history.length - known + index) : undefined;
+    tail += before === undefined || (before && 'bhi'.includes(letter)) ? letter : before;
   }
-  return kept.slice(-HISTORY).join('');
+  const untouched = history.slice(Math.max(0, history.length - known + letters.length));
+  return (history.slice(0, Math.max(0, history.length - known)) + tail + untouched).slice(-HISTORY);
 }
 
 export function failed(rule: Rule, cursor: Cursor, { kind, message }: Fault, tick: number): Cursor {

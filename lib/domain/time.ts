@@ -34,11 +34,13 @@ export function parseDuration(text: string): number {
   return Math.round(total);
 }
 
+const WRITTEN = Object.entries({ d: DAY, h: HOUR, m: MINUTE, s: SECOND, ms: 1 });
+
 /** The exact spelling that both `parseDuration` and PromQL read back: `90s` becomes `1m30s`. */
 export function formatDuration(duration: number): string {
   let rest = Math.round(duration);
   let text = '';
-  for (const [unit, size] of Object.entries({ d: DAY, h: HOUR, m: MINUTE, s: SECOND, ms: 1 })) {
+  for (const [unit, size] of WRITTEN) {
     if (rest >= size) text += `${Math.floor(rest / size)}${unit}`;
     rest %= size;
   }

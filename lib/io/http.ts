@@ -1,6 +1,9 @@
+/// <reference path="./undici-agent.d.ts" />
 import { promisify } from 'node:util';
 import { gunzip } from 'node:zlib';
-import { Agent, type Dispatcher } from 'undici';
+import type { Dispatcher } from 'undici';
+// The package's index would load fetch, WebSocket and more, which is a quarter of a cold start.
+import Agent from 'undici/lib/dispatcher/agent.js';
 
 export interface HttpRequest {
   url: string;
@@ -33,33 +36,75 @@ export class HttpError extends Error {
 }
 
 const agent = new Agent();
+const decoder = new TextDecoder();
 
 /** One request. It follows no redirect and throws nothing but `HttpError`. */
 export async function request(call: HttpRequest): Promise<HttpReply> {
-  const { method, headers, body, signal } = call;
+  const reply = new Reply(call);
   try {
+    const { method, headers, body, signal } = call;
     const url = new URL(call.url);
-    const path = url.pathname + url.search;
-    const reply = await agent.request({ origin: url.origin, path, method, headers, body, signal });
-    const reading = readBody(reply, call.maxBytes);
-    const text = await (call.bodyOptional ? reading.catch(() => '') : reading);
-    return { status: reply.statusCode, headers: reply.headers, text };
+    signal.throwIfAborted();
+    signal.addEventListener('abort', reply);
+    agent.dispatch({ origin: url.origin, path: url.pathname + url.search, method, headers, body }, reply);
+    const bytes = await reply.body;
+    const zipped = reply.headers['content-encoding'] === 'gzip';
+    const plain = zipped ? await promisify(gunzip)(bytes, { maxOutputLength: call.maxBytes }) : bytes;
+    return { status: reply.status, headers: reply.headers, text: decoder.decode(plain) };
   } catch (error) {
+    if (call.bodyOptional && reply.status >= 200) return { status: reply.status, headers: reply.headers, text: '' };
     throw describe(error, call);
+  } finally {
+    call.signal.removeEventListener('abort', reply);
   }
 }
 
-async function readBody(reply: Dispatcher.ResponseData, maxBytes: number): Promise<string> {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of reply.body) {
-    size += chunk.length;
-    if (size > maxBytes) throw Object.assign(new RangeError(), { code: 'ERR_BUFFER_TOO_LARGE' });
-    chunks.push(chunk);
+/** Collects a reply from undici's own events. Its `request` would make a stream of each, at twice the cost. */
+class Reply implements Dispatcher.DispatchHandler {
+  status = 0;
+  headers: HttpReply['headers'] = {};
+  readonly body: Promise<Buffer>;
+  private readonly call: HttpRequest;
+  private readonly chunks: Buffer[] = [];
+  private size = 0;
+  private controller?: Dispatcher.DispatchController;
+  private resolve!: (body: Buffer) => void;
+  private reject!: (error: unknown) => void;
+
+  constructor(call: HttpRequest) {
+    this.call = call;
+    this.body = new Promise((resolve, reject) => Object.assign(this, { resolve, reject }));
   }
-  const bytes = Buffer.concat(chunks);
-  const zipped = reply.headers['content-encoding'] === 'gzip';
-  return new TextDecoder().decode(zipped ? await promisify(gunzip)(bytes, { maxOutputLength: maxBytes }) : bytes);
+
+  /** The signal has aborted. A request that is still connecting has no controller yet, and must not be waited for. */
+  handleEvent(): void {
+    this.reject(this.call.signal.reason);
+    this.controller?.abort(this.call.signal.reason);
+  }
+
+  onRequestStart(controller: Dispatcher.DispatchController): void {
+    this.controller = controller;
+    if (this.call.signal.aborted) this.handleEvent();
+  }
+
+  onResponseStart(_: unknown, status: number, headers: HttpReply['headers']): void {
+    this.status = status;
+    this.headers = headers;
+  }
+
+  onResponseData(controller: Dispatcher.DispatchController, chunk: Buffer): void {
+    this.size += chunk.length;
+    if (this.size <= this.call.maxBytes) this.chunks.push(chunk);
+    else controller.abort(Object.assign(new RangeError(), { code: 'ERR_BUFFER_TOO_LARGE' }));
+  }
+
+  onResponseEnd(): void {
+    this.resolve(Buffer.concat(this.chunks, this.size));
+  }
+
+  onResponseError(_: unknown, error: Error): void {
+    this.reject(error);
+  }
 }
 
 function describe(error: unknown, { signal, maxBytes }: HttpRequest): HttpError {

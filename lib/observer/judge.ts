@@ -58,9 +58,10 @@ export async function judgeBatch(
   // The series furthest behind go first, so that ticks which run out of time starve none.
   const progress = ({ key }: Track): number => watches.get(key)?.value.at ?? 0;
   const tracks = survey.tracks(watches.keys(), roster ?? []).sort((a, b) => progress(a) - progress(b));
-  await pMap(tracks, judge, { concurrency: SERIES_AT_ONCE, stopOnError: false }).catch(({ errors }: AggregateError) => {
-    throw errors[0];
-  });
+  if (tracks.length > 0) {
+    const all = pMap(tracks, judge, { concurrency: SERIES_AT_ONCE, stopOnError: false });
+    await all.catch(({ errors }: AggregateError) => Promise.reject(errors[0]));
+  }
 
   const advanced = survey.advanced();
   const last = survey.roster(roster ?? []);

@@ -2,6 +2,7 @@ import { unescape as decode } from 'node:querystring';
 import type { SecretRef } from '../domain/config.ts';
 import { messageOf } from '../domain/errors.ts';
 import { LIMITS } from '../domain/limits.ts';
+import { memoise } from '../domain/memoise.ts';
 import type { ReadSecret } from '../io/aws.ts';
 import { type HttpError, type HttpReply, type HttpRequest, request } from '../io/http.ts';
 import type { EndpointSettings } from './endpoint-settings.ts';
@@ -56,10 +57,10 @@ async function resolve(settings: EndpointSettings, readSecret: ReadSecret): Prom
   return { url, headers, secrets };
 }
 
-function parseUrl(text: string): URL {
+const parseUrl = memoise(100, (text: string): Readonly<URL> => {
   if (/^https?:\/\//i.test(text) && URL.canParse(text)) return new URL(text);
   throw new ProviderError('unavailable', 'the secret in url must be a URL that starts with http:// or https://');
-}
+});
 
 /** `url` with more parameters after its own, which are kept as they were written. */
 export function withParameters(url: URL, parameters: string, path = url.pathname): string {

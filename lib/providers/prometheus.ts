@@ -1,4 +1,6 @@
 import * as z from 'zod';
+import { LIMITS } from '../domain/limits.ts';
+import { memoise } from '../domain/memoise.ts';
 import { formatDuration, HOUR, iso, MINUTE, SECOND } from '../domain/time.ts';
 import { grantsFor } from '../io/assume-role.ts';
 import type { Grant } from '../io/aws.ts';
@@ -43,15 +45,24 @@ function rangePath(flavor: FlavorName): string {
   return flavor === 'loki' ? '/loki/api/v1/query_range' : '/api/v1/query_range';
 }
 
-function rangeParameters(flavor: FlavorName, query: string, { first, last, step }: Windows): Record<string, string> {
+function rangeParameters(flavor: FlavorName, first: number, last: number, step: number): Record<string, string> {
   // Loki would take a long number for nanoseconds.
   const time = (instant: number): string => (flavor === 'loki' ? iso(instant) : String(instant / SECOND));
-  return { query, start: time(first), end: time(last), step: String(step / SECOND), ...FLAVORS[flavor].parameters };
+  return { start: time(first), end: time(last), step: String(step / SECOND), ...FLAVORS[flavor].parameters };
 }
+
+// Each tick asks the same queries as the last, and most of them for the same range.
+const encodedQuery = memoise(4 * LIMITS.rules, (query: string, window: number) =>
+  new URLSearchParams({ query: fillWindow(query, window) }).toString(),
+);
+const encodedRange = memoise(100, (...range: Parameters<typeof rangeParameters>) =>
+  new URLSearchParams(rangeParameters(...range)).toString(),
+);
 
 function rangeCall(flavor: FlavorName, { url, headers }: Endpoint, request: ReadRequest<string>): Call {
   const { query = '', window, signal } = request;
-  const form = new URLSearchParams(rangeParameters(flavor, fillWindow(query, window), request)).toString();
+  const { first, last, step } = request;
+  const form = `${encodedQuery(query, window)}&${encodedRange(flavor, first, last, step)}`;
   const path = basePath(url) + rangePath(flavor);
   if (flavor !== 'amp' && form.length <= LONGEST_GET) {
     return { method: 'GET', url: withParameters(url, form, path), headers, signal };
@@ -133,7 +144,11 @@ function recipe(settings: PrometheusSettings, query: string, windows: Windows): 
   const flavor = flavorOf(settings);
   const url = typeof settings.url === 'string' ? new URL(settings.url) : undefined;
   const address = url && url.origin + basePath(url) + rangePath(flavor) + url.search;
-  const curl = curlRecipe(address, rangeParameters(flavor, query, windows), rangePath(flavor));
+  const curl = curlRecipe(
+    address,
+    { query, ...rangeParameters(flavor, windows.first, windows.last, windows.step) },
+    rangePath(flavor),
+  );
   const { tenantHeader } = FLAVORS[flavor];
   if (settings.tenant !== undefined) return `${curl} ${shellCommand(['-H', `${tenantHeader}: ${settings.tenant}`])}`;
   if (flavor !== 'amp') return curl;
