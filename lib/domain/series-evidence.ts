@@ -55,7 +55,7 @@ function summarise(rule: Rule, { slot, resolution, silent }: Finding, evidence: 
   if (evidence.verdict === 'no_data') return `${name} has no data${where}, which the rule takes as healthy`;
   if (condition.kind === 'failures') {
     const counts = condition.counts === 'attempts' ? 'attempts, retries included' : 'final outcomes';
-    return `${rounded(evidence.failed)} of ${rounded(evidence.attempted)} failed${where} (${counts})`;
+    return `${counted(evidence.failed)} of ${counted(evidence.attempted)} failed${where} (${counts})`;
   }
   const side = resolution ? `no longer ${condition.direction}` : condition.direction;
   return `${name} is ${rounded(evidence.value)}${where}, ${side} ${condition.limit}`;
@@ -64,4 +64,10 @@ function summarise(rule: Rule, { slot, resolution, silent }: Finding, evidence: 
 function rounded(value: number | string | undefined): number | string | undefined {
   if (typeof value !== 'number') return value;
   return Math.abs(value) >= 1e5 ? Math.round(value) : Number(value.toPrecision(6));
+}
+
+/** `increase()` extrapolates, so counts come with fractions. Those only matter in a small one. */
+function counted(value: number | string | undefined): number | string | undefined {
+  if (typeof value !== 'number') return value;
+  return Math.abs(value) >= 10 ? Math.round(value) : Number(value.toPrecision(2));
 }
