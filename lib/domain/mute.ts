@@ -11,6 +11,7 @@ export interface Mute {
   by: string;
   note: string;
   liftedBy?: string;
+  liftedNote?: string;
 }
 
 /** What a mute or a maintenance window can select. */
