@@ -2,6 +2,7 @@ import type { Ending, Incident } from '../domain/incident.ts';
 import { clearOutcomes, type JobState } from '../domain/job-state.ts';
 import { clearCounts, type SeriesState } from '../domain/series.ts';
 import type { Watch } from '../domain/watch.ts';
+import type { HealthState } from './health.ts';
 import type { Decision, Ledger } from './update.ts';
 
 /** What people, and edits of the configuration, do to incidents. */
@@ -17,16 +18,11 @@ export function acknowledge(ledger: Ledger, incident: Incident, { by, note }: Ac
 }
 
 /** Closes it as `manual`. If the trouble goes on, new evidence opens another. */
-export async function resolveByHand(
-  ledger: Ledger,
-  { id, watch: ref, slot }: Incident,
-  { by, note }: Actor,
-): Promise<void> {
-  if (ref.owner.kind === 'destination') {
-    await ledger.runtime.store.outbox.updateState(ref.owner.key, (state) => state && { ...state, trouble: undefined });
-  }
-  await whileOpen(ledger, { id, watch: ref, slot }, ({ state }, open) => {
-    const now = ledger.runtime.clock.now();
+export function resolveByHand(ledger: Ledger, incident: Incident, { by, note }: Actor): Promise<void> {
+  const { watch: ref, slot } = incident;
+  const { store, clock } = ledger.runtime;
+  return whileOpen(ledger, incident, async ({ state }, open) => {
+    const now = clock.now();
     const summary = `Closed by ${by}${note ? `: ${note}` : ''}. It was: ${open.summary}`;
     const ending: Ending = {
       slot,
@@ -39,6 +35,12 @@ export async function resolveByHand(
       evidence: open.evidence,
     };
     if (ref.owner.kind === 'job') return { state: clearOutcomes(state as JobState), observations: [ending] };
+    if (ref.owner.kind === 'destination') {
+      // Trouble that is cleared apart from the close would pass for a recovery, and so would a judgement from before it.
+      const standing = await store.outbox.state(ref.owner.key);
+      const writes = standing ? [store.outbox.withoutTrouble(ref.owner.key, standing)] : [];
+      return { state: { ...(state as HealthState), asOf: now }, observations: [ending], writes };
+    }
     const cleared = ref.id.startsWith('series:') ? clearCounts(state as SeriesState, slot) : state;
     return { state: cleared, observations: [ending] };
   });
@@ -58,13 +60,13 @@ export function removals({ open, owner }: Watch, now: number): Ending[] {
 
 async function whileOpen(
   ledger: Ledger,
-  { id, watch: ref, slot }: Pick<Incident, 'id' | 'watch' | 'slot'>,
-  decide: (watch: Watch, open: Incident) => Decision<unknown>,
+  { id, watch: ref, slot }: Incident,
+  decide: (watch: Watch, open: Incident) => Decision<unknown> | Promise<Decision<unknown>>,
 ): Promise<void> {
-  await ledger.update(ref, (watch, stored) => {
+  await ledger.update(ref, async (watch, stored) => {
     const open = watch?.open[slot];
     if (!watch || open?.id !== id) return undefined;
     const due = stored && ref.owner.kind === 'job' ? ledger.runtime.store.watches.dueOf(stored) : undefined;
-    return { ...decide(watch, open), due };
+    return { ...(await decide(watch, open)), due };
   });
 }
