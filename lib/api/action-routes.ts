@@ -1,20 +1,21 @@
 import { randomBytes } from 'node:crypto';
 import pMap from 'p-map';
 import * as z from 'zod';
+import { duration, instant } from '../config/values.ts';
 import type { Match } from '../domain/config.ts';
 import { LIMITS } from '../domain/limits.ts';
 import type { Message } from '../domain/message.ts';
 import { matches } from '../domain/mute.ts';
 import { incidentViewSchema } from '../domain/payload.ts';
-import { DAY, parseDuration, parseInstant } from '../domain/time.ts';
-import { acknowledge, resolveByHand } from '../ledger/actions.ts';
+import { DAY } from '../domain/time.ts';
+import { type Actor, acknowledge, resolveByHand } from '../ledger/actions.ts';
 import { eachIncident } from '../ledger/incidents.ts';
 import { listMessages, retryDead } from '../ledger/messages.ts';
 import { Ledger } from '../ledger/update.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import type { Story } from '../store/incidents.ts';
 import { findIncident, incidentView } from './read-routes.ts';
-import { defineRoute, parsed, Refusal } from './route.ts';
+import { defineRoute, Refusal } from './route.ts';
 import { messageSchema, messageView, muteSchema, muteView } from './views.ts';
 
 const LONGEST_MUTE = 366 * DAY;
@@ -28,18 +29,9 @@ const actor = {
 };
 const selector = { rule: name.optional(), job: name.optional().describe("A job's name covers its tenants") };
 
-const actorOf = ({
-  by,
-  note,
-  reason,
-}: {
-  by: string;
-  note?: string;
-  reason?: string;
-}): { by: string; note?: string } => ({
-  by,
-  note: note || reason || undefined,
-});
+function actorOf({ by, note, reason }: Actor & { reason?: string }): Actor {
+  return { by, note: note || reason || undefined };
+}
 
 /** Refuses a name that selects nothing: a mute with a typo in it would look as if it worked. */
 function matchOf({ config }: Runtime, given: { rule?: string; job?: string; labels?: Record<string, string> }): Match {
@@ -59,9 +51,10 @@ export const postAck = defineRoute({
   input: z.object({ id: z.string(), ...actor }),
   output: z.object({ incident: incidentViewSchema }),
   async handle(runtime, { id, ...given }) {
-    await acknowledge(new Ledger(runtime), await findIncident(runtime, id), actorOf(given));
+    const before = await findIncident(runtime, id);
+    await acknowledge(new Ledger(runtime), before, actorOf(given));
     const after = await findIncident(runtime, id);
-    if (!after.ack) throw new Refusal(409, `${id} has already been resolved`);
+    if (before.state !== 'open' || !after.ack) throw new Refusal(409, `${id} has already been resolved`);
     return { incident: incidentView(runtime, after) };
   },
 });
@@ -105,8 +98,8 @@ export const postMute = defineRoute({
     .strictObject({
       ...selector,
       labels: z.record(name, z.string().max(LIMITS.labelCharacters)).optional(),
-      until: parsed(parseInstant).optional().describe('When it ends'),
-      for: parsed(parseDuration).optional().describe('How long it lasts, like `2h`, in place of `until`'),
+      until: instant.optional().describe('When it ends'),
+      for: duration.optional().describe('How long it lasts, like `2h`, in place of `until`'),
       ...actor,
     })
     .refine(
@@ -141,35 +134,45 @@ export const deleteMute = defineRoute({
   method: 'DELETE',
   path: '/mutes/:id',
   summary: 'Lift a mute. What is still open is announced at the next tick.',
-  input: z.object({ id: name, by: actor.by }),
+  input: z.object({ id: name, ...actor }),
   output: z.object({ mute: muteSchema }),
-  async handle({ store, clock }, { id, by }) {
-    const mute = await store.mutes.lift(id, by, clock.now());
+  async handle({ store, clock }, { id, ...given }) {
+    const { by, note } = actorOf(given);
+    const mute = await store.mutes.lift(id, by, clock.now(), note);
     if (!mute) throw new Refusal(404, `no mute ${id} is in force`);
     return { mute: muteView(mute) };
   },
 });
 
+/** `id` is that of an incident, or of one of its messages. */
+async function messagesAbout(runtime: Runtime, id: string): Promise<Message[]> {
+  const stored = await runtime.store.outbox.about(await findIncident(runtime, id.replace(/:.*/, '')));
+  return stored.map(({ value }) => value);
+}
+
+async function deadMessages(runtime: Runtime): Promise<Message[]> {
+  const all: Message[] = [];
+  let cursor: string | undefined;
+  do {
+    const { messages, next } = await listMessages(runtime, ['dead'], LIMITS.pageSize, cursor);
+    all.push(...messages);
+    cursor = next ?? undefined;
+  } while (cursor);
+  return all;
+}
+
 export const postRetry = defineRoute({
   method: 'POST',
   path: '/outbox/retry',
   summary: 'Queue dead messages again: the one named, those of a destination, or all.',
-  input: z.object({ id: name.optional(), destination: name.optional(), ...actor }),
+  // Strict, since a misspelt key would send every dead message again.
+  input: z.strictObject({ id: name.optional(), destination: name.optional(), ...actor }),
   output: z.object({
     retried: z.array(messageSchema),
     refused: z.array(z.object({ message: messageSchema, why: z.string() })),
   }),
   async handle(runtime, { id, destination, ...given }) {
-    let all: Message[] = [];
-    if (id)
-      all = (await runtime.store.outbox.about(await findIncident(runtime, id.replace(/:.*/, '')))).map(
-        ({ value }) => value,
-      );
-    for (let cursor: string | null | undefined; !id && cursor !== null; ) {
-      const page = await listMessages(runtime, ['dead'], LIMITS.pageSize, cursor);
-      [all, cursor] = [all.concat(page.messages), page.next];
-    }
-    const dead = all.filter(
+    const dead = (await (id ? messagesAbout(runtime, id) : deadMessages(runtime))).filter(
       (each) =>
         each.state === 'dead' &&
         [each.id, each.incident, undefined].includes(id) &&

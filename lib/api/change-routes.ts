@@ -1,11 +1,11 @@
 import * as z from 'zod';
+import { instant } from '../config/values.ts';
 import { LIMITS } from '../domain/limits.ts';
-import { parseInstant } from '../domain/time.ts';
 import { listIncidents } from '../ledger/incidents.ts';
 import type { Story } from '../store/incidents.ts';
 import { type Described, describeConfig, type Part, partsOf } from './described.ts';
 import { findIncident } from './read-routes.ts';
-import { defineRoute, parsed } from './route.ts';
+import { defineRoute } from './route.ts';
 
 /** What `plan`, `compare`, `backtest` and `export` read. These are records as they are stored, so fields are only added. */
 
@@ -45,7 +45,7 @@ export const getDecisions = defineRoute({
   summary: "Incidents with the windows that led to them and who was told. Candidates' are on a shelf of their own.",
   input: z.object({
     shelf: z.enum(['open', 'resolved', 'candidate']).default('open'),
-    since: parsed(parseInstant).optional().describe('Only those that are open, or were updated at or after this time'),
+    since: instant.optional().describe('Only those that are open, or were updated at or after this time'),
     cursor: z.string().optional().describe('`next` from the last page'),
   }),
   output: z.object({ decisions: z.array(record<Story>('An incident')), next: z.string().nullable() }),

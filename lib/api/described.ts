@@ -7,9 +7,16 @@ import type { Note } from '../store/notes.ts';
 /** A deployment's configuration as it may be shown: whatever could hold a URL or a credential is a digest. */
 
 export interface Described extends Pick<Config, 'name' | 'mode' | 'notify' | 'retention'> {
+  digests: Digests;
   tick: number;
   now: number;
   names?: Note<'names'>;
+}
+
+type Digests = Record<'url' | 'heartbeat' | 'aws', string>;
+
+export function digestsOf({ url, heartbeat, aws }: Config): Digests {
+  return { url: fingerprint([url]), heartbeat: fingerprint([heartbeat]), aws: fingerprint([aws]) };
 }
 
 /** How far a rule has got, and since when. */
@@ -35,7 +42,8 @@ export interface Part {
 
 export async function describeConfig({ config, store, tick, clock }: Runtime): Promise<Described> {
   const { name, mode, notify, retention } = config;
-  return { name, mode, notify, retention, tick, now: clock.now(), names: await store.notes.get('names') };
+  const names = await store.notes.get('names');
+  return { name, mode, notify, retention, digests: digestsOf(config), tick, now: clock.now(), names };
 }
 
 /** `judged` comes last, so that a rule's first tick between two pages moves nothing else. */

@@ -1,9 +1,10 @@
 import * as z from 'zod';
+import { instant } from '../config/values.ts';
 import { type Incident, viewOf } from '../domain/incident.ts';
 import { LIMITS } from '../domain/limits.ts';
+import { matches } from '../domain/mute.ts';
 import { type IncidentView, incidentViewSchema } from '../domain/payload.ts';
 import { named } from '../domain/policy.ts';
-import { parseInstant } from '../domain/time.ts';
 import { listIncidents, readIncident } from '../ledger/incidents.ts';
 import { listMessages } from '../ledger/messages.ts';
 import { decodeCursor, encodeCursor } from '../ledger/page-cursor.ts';
@@ -11,7 +12,8 @@ import { listRuns } from '../ledger/runs.ts';
 import { incidentUrl } from '../runtime/links.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import type { Story } from '../store/incidents.ts';
-import { defineRoute, parsed, Refusal, type ReplyOf } from './route.ts';
+import { explain, heldSchema, incidentHolds, messageHolds } from './holds.ts';
+import { defineRoute, Refusal, type ReplyOf } from './route.ts';
 import { readStatus, statusSchema } from './status.ts';
 import {
   messageSchema,
@@ -41,19 +43,34 @@ export async function findIncident(runtime: Runtime, id: string): Promise<Story>
   return story;
 }
 
+/** An incident keeps the name that it opened under, and a feed's has the name that the feed gave. */
+function isOf({ config }: Runtime, story: Story, kind: 'rule' | 'job', name: string): boolean {
+  const { labels, watch } = story;
+  const own = watch.owner.kind === kind ? story.name : story.remote?.[kind];
+  if (own === name || (kind === 'job' && own === `${name}-${labels.tenant}`)) return true;
+  return matches(config, { [`${kind}s`]: [name] }, { owner: watch.owner, labels });
+}
+
 export const getIncidents = defineRoute({
   method: 'GET',
   path: '/incidents',
   summary: 'List incidents, ascending by (updated_at, id). One may be given twice.',
   input: z.object({
     state: z.enum(['open', 'resolved', 'all']).default('open'),
-    since: parsed(parseInstant).optional().describe('Only those updated at or after this time'),
+    since: instant.optional().describe('Only those updated at or after this time'),
+    rule: z.string().optional().describe("Only this rule's, under any of its names. A page may then be empty"),
+    job: z.string().optional().describe("Only this job's, and its tenants'"),
+    explain,
     ...paging,
   }),
-  output: z.object({ incidents: z.array(incidentViewSchema), next }),
-  async handle(runtime, { state, ...query }) {
+  output: z.object({ incidents: z.array(incidentViewSchema.extend({ held: heldSchema })), next }),
+  async handle(runtime, { state, rule, job, explain, ...query }) {
     const page = await listIncidents(runtime, { ...query, shelves: state === 'all' ? ['open', 'resolved'] : [state] });
-    return { incidents: page.stories.map((story) => incidentView(runtime, story)), next: page.next };
+    const heldOf = explain ? await incidentHolds(runtime) : undefined;
+    const incidents = page.stories
+      .filter((story) => (!rule || isOf(runtime, story, 'rule', rule)) && (!job || isOf(runtime, story, 'job', job)))
+      .map((story) => ({ ...incidentView(runtime, story), held: heldOf?.(story) }));
+    return { incidents, next: page.next };
   },
 });
 
@@ -122,13 +139,14 @@ export const getOutbox = defineRoute({
   method: 'GET',
   path: '/outbox',
   summary: 'List messages: by default those that are waiting or dead.',
-  input: z.object({ state: z.enum([...messageSchema.shape.state.options, 'all']).optional(), ...paging }),
-  output: z.object({ messages: z.array(messageSchema), next }),
-  async handle(runtime, { state, limit, cursor }) {
+  input: z.object({ state: z.enum([...messageSchema.shape.state.options, 'all']).optional(), explain, ...paging }),
+  output: z.object({ messages: z.array(messageSchema.extend({ held: heldSchema })), next }),
+  async handle(runtime, { state, explain, limit, cursor }) {
     const states =
       state === 'all' ? messageSchema.shape.state.options : state ? [state] : (['pending', 'dead'] as const);
     const page = await listMessages(runtime, [...states], limit, cursor);
-    return { messages: page.messages.map(messageView), next: page.next };
+    const heldOf = explain ? await messageHolds(runtime) : undefined;
+    return { messages: page.messages.map((each) => ({ ...messageView(each), held: heldOf?.(each) })), next: page.next };
   },
 });
 

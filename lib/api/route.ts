@@ -1,6 +1,5 @@
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
-import * as z from 'zod';
-import { messageOf } from '../domain/errors.ts';
+import type * as z from 'zod';
 import type { Runtime } from '../runtime/runtime.ts';
 
 /** A route of `/v1`, declared once: the router, its checks and the OpenAPI document all come from this. */
@@ -29,18 +28,6 @@ export class Refusal extends Error {
     super(message);
     this.status = status;
   }
-}
-
-/** Text that one of the domain's parsers reads, with that parser's own message if it cannot. */
-export function parsed<T>(parse: (text: string) => T): z.ZodType<T, string> {
-  return z.string().transform((text, context) => {
-    try {
-      return parse(text);
-    } catch (error) {
-      context.addIssue({ code: 'custom', message: messageOf(error) });
-      return z.NEVER;
-    }
-  });
 }
 
 export function readInput<Input>(schema: z.ZodType<Input>, given: unknown): Input {

@@ -158,7 +158,7 @@ export function ruleStatus(rule: Rule, cursor: Cursor | undefined): Status['rule
   };
 }
 
-export function jobStatus(
+function jobStatus(
   { name, mode, version, schedule, timezone }: Job,
   watch: Watch<JobState> | undefined,
 ): Status['jobs'][number] {

@@ -1,16 +1,33 @@
 import { type Context, Hono } from 'hono';
 import { bodyLimit } from 'hono/body-limit';
+import * as z from 'zod';
 import { LIMITS } from '../domain/limits.ts';
 import { isSame } from '../runtime/keys.ts';
 import type { Runtime } from '../runtime/runtime.ts';
-import * as actions from './action-routes.ts';
-import * as changes from './change-routes.ts';
+import { deleteMute, postAck, postMute, postResolve, postResolveAll, postRetry } from './action-routes.ts';
+import { getConfig, getDecision, getDecisions } from './change-routes.ts';
 import { getIncident, getIncidents, getMutes, getOutbox, getRuns, getStatus } from './read-routes.ts';
 import { Refusal, type Route, readInput } from './route.ts';
 import { postSignInLink } from './sign-in-route.ts';
 
-const reads = { getIncidents, getIncident, getRuns, getOutbox, getMutes, getStatus };
-export const ROUTES = Object.values({ ...reads, ...actions, ...changes, postSignInLink }) as Route[];
+export const ROUTES: Route[] = [
+  getIncidents,
+  getIncident,
+  getRuns,
+  getOutbox,
+  getMutes,
+  getStatus,
+  postAck,
+  postResolve,
+  postResolveAll,
+  postMute,
+  deleteMute,
+  postRetry,
+  postSignInLink,
+  getConfig,
+  getDecisions,
+  getDecision,
+];
 
 /** Which of the deployment's tokens this is. */
 export async function roleOf({ keys }: Runtime, token: string): Promise<'api_token' | 'read_token' | undefined> {
@@ -56,7 +73,7 @@ export function v1Routes(runtime: Runtime): Hono {
 
 async function bodyOf({ req }: Context): Promise<object> {
   try {
-    return Object(JSON.parse((await req.text()) || '{}'));
+    return z.looseObject({}).parse(JSON.parse((await req.text()) || '{}'));
   } catch {
     throw new Refusal(400, 'the body must be a JSON object');
   }

@@ -47,6 +47,7 @@ export const messageSchema = z.object({
   next_attempt_at: time.nullable(),
   finished_at: time.nullable(),
   retried_by: text,
+  retried_note: text,
   tries: z.number(),
   attempts: z
     .array(z.object({ at: time, result: text, status: number, error: text, receipt: text, digest: number }))
@@ -79,6 +80,7 @@ export function messageView(message: Message): MessageView {
     why,
     ...times,
     retried_by: message.retried?.by ?? null,
+    retried_note: message.retried?.note ?? null,
     tries,
     attempts,
     payload: shown,
@@ -159,10 +161,12 @@ export const muteSchema = z.object({
   by: z.string(),
   note: z.string(),
   lifted_by: text,
+  lifted_note: text,
 });
 export type MuteView = z.infer<typeof muteSchema>;
 
-export function muteView({ id, match, from, until, by, note, liftedBy }: Mute): MuteView {
+export function muteView({ id, match, from, until, by, note, liftedBy, liftedNote }: Mute): MuteView {
   const { rules = null, jobs = null, labels = {} } = match;
-  return { id, rules, jobs, labels, from: iso(from), until: iso(until), by, note, lifted_by: liftedBy ?? null };
+  const lifting = { lifted_by: liftedBy ?? null, lifted_note: liftedNote ?? null };
+  return { id, rules, jobs, labels, from: iso(from), until: iso(until), by, note, ...lifting };
 }

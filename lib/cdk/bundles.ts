@@ -2,8 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, renameSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { digest } from '../domain/hash.ts';
-
-const DAY = 86_400_000;
+import { DAY } from '../domain/time.ts';
 
 /** The folder that holds a bundle for each handler. The package ships it; a checkout builds it from its sources. */
 export function bundlesFolder(): string {

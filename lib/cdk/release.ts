@@ -46,7 +46,7 @@ export class Release {
 }
 
 async function requireFixturesToPass(fixtures: string[]): Promise<void> {
-  const results = fixtures.length > 0 ? await runFixtures(fixtures) : [];
+  const results = await runFixtures(fixtures);
   const failures = results.flatMap(({ file, problems }) => problems.map((problem) => `${shortPath(file)}: ${problem}`));
   if (failures.length > 0) {
     throw new InputError([...failures, 'A fixture fails, so nothing is deployed. "tocsin test" runs them.'].join('\n'));

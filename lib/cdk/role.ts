@@ -2,6 +2,7 @@ import { Aws, Validations } from 'aws-cdk-lib';
 import type { Table } from 'aws-cdk-lib/aws-dynamodb';
 import { PolicyStatement, Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
 import type { Construct } from 'constructs';
+import { groupBy } from '../domain/group.ts';
 import { TABLE } from '../store/table.ts';
 import type { Access } from './access.ts';
 
@@ -44,11 +45,9 @@ function fill(resource: string, partition: string, region: string, account: stri
 
 /** Many adapters ask for the same actions, and a role's policies have little room. */
 function merged(access: Access[]): Access[] {
-  const byKind = new Map<string, Access>();
-  for (const each of access) {
-    const kind = JSON.stringify([each.actions, each.conditions]);
-    const resources = new Set([...(byKind.get(kind)?.resources ?? []), ...each.resources]);
-    byKind.set(kind, { ...each, resources: [...resources] });
-  }
-  return [...byKind.values()];
+  const kinds = groupBy(access, ({ actions, conditions }) => JSON.stringify([actions, conditions]));
+  return [...kinds.values()].map((alike) => ({
+    ...(alike[0] as Access),
+    resources: [...new Set(alike.flatMap(({ resources }) => resources))],
+  }));
 }

@@ -15,15 +15,11 @@ Examples:
 export function define(command: Command): void {
   command.argument('<id>', "the incident's id");
   addActionOptions(command, EXAMPLES).action(async (id: string, options: ActionOptions) => {
-    const deployment = await connect(options);
-    const result = await deployment.call<{ incident: IncidentView }>('POST', `/incidents/${incidentId(id)}/ack`, {
-      ...actorOf(options),
-    });
+    const [deployment, actor] = [await connect(options), actorOf(options)];
+    const result = await deployment.call<{ incident: IncidentView }>('POST', `/incidents/${incidentId(id)}/ack`, actor);
+    if (options.json) return printJson(result);
     const { incident } = result;
-    if (options.json) printJson(result);
-    else
-      print(
-        `${incident.id} (${subjectOf(incident)}) is acknowledged by ${incident.acked_by}. It gets no more reminders.`,
-      );
+    const how = incident.acked_by === actor.by.trim() ? 'is acknowledged' : 'had already been taken';
+    print(`${incident.id} (${subjectOf(incident)}) ${how} by ${incident.acked_by}. It gets no more reminders.`);
   });
 }

@@ -1,3 +1,4 @@
+import type { Held } from '../api/holds.ts';
 import type { MessageView, MuteView } from '../api/views.ts';
 import type { Labels } from '../domain/config.ts';
 import type { IncidentView } from '../domain/payload.ts';
@@ -31,10 +32,6 @@ export function whenDue(time: string | null): string {
   return time && Date.parse(time) < Date.now() ? 'due' : when(time);
 }
 
-export function count(amount: number, noun: string): string {
-  return `${amount} ${noun}${amount === 1 ? '' : 's'}`;
-}
-
 /** One line of at most `most` characters, so that one long value does not stretch a whole table. */
 export function clip(text: string, most: number): string {
   const line = text.replace(/\s+/g, ' ').trim();
@@ -51,10 +48,10 @@ export function subjectOf({ rule, job, feed, provider, destination, labels }: In
   return `${rule ?? job ?? feed ?? provider ?? destination ?? 'tocsin'} ${labelsText(labels)}`.trim();
 }
 
-export function printIncidents(incidents: IncidentView[]): void {
+export function printIncidents(incidents: (IncidentView & { held?: Held })[]): void {
   const rows = incidents.map((incident) => [
     incident.id,
-    stateCell(incident.resolution ?? (incident.acked_by ? 'acked' : 'open')),
+    stateCell(incident.resolution ?? incident.held ?? (incident.acked_by ? 'acked' : 'open')),
     incident.mode === 'shadow' ? `${incident.severity} (shadow)` : stateCell(incident.severity),
     incident.reason,
     when(incident.first_seen),
@@ -64,15 +61,15 @@ export function printIncidents(incidents: IncidentView[]): void {
   printTable(['ID', 'STATE', 'SEVERITY', 'REASON', 'BEGAN', 'SUBJECT', 'SUMMARY'], rows);
 }
 
-export function printMessages(messages: MessageView[]): void {
-  const rows = messages.map(({ id, destination, state, created_at, tries, next_attempt_at, why, attempts }) => [
+export function printMessages(messages: (MessageView & { held?: Held })[]): void {
+  const rows = messages.map(({ id, destination, state, created_at, tries, next_attempt_at, why, attempts, held }) => [
     id,
     destination,
     stateCell(state),
     when(created_at),
     tries,
-    whenDue(next_attempt_at),
-    [why, attempts.findLast(({ result }) => result)?.error].filter(Boolean).join(': '),
+    held ? 'held' : whenDue(next_attempt_at),
+    [held ?? why, attempts.findLast(({ result }) => result)?.error].filter(Boolean).join(': '),
   ]);
   printTable(['MESSAGE', 'TO', 'STATE', 'QUEUED', 'TRIES', 'NEXT TRY', 'WHY'], rows);
 }
@@ -87,7 +84,7 @@ export function printMutes(mutes: MuteView[]): void {
     clip(matchText(mute), 60),
     when(mute.until) + (mute.lifted_by ? `, lifted by ${mute.lifted_by}` : ''),
     mute.by,
-    clip(mute.note, 100),
+    clip([mute.note, mute.lifted_note && `lifted: ${mute.lifted_note}`].filter(Boolean).join('; '), 100),
   ]);
   printTable(['ID', 'HOLDS', 'ENDS', 'BY', 'NOTE'], rows);
 }

@@ -4,6 +4,7 @@ import { builtInAdapters } from '../config/adapters.ts';
 import { editorSchema } from '../config/json-schema.ts';
 import { inspectConfig, loadAdaptersFor } from '../config/load.ts';
 import { ConfigError, formatProblem } from '../config/problems.ts';
+import { count } from '../config/words.ts';
 import type { Config } from '../domain/config.ts';
 import { paint, print, printError, printJson } from './output.ts';
 
@@ -44,8 +45,8 @@ async function check(file: string, json: boolean): Promise<void> {
 
   for (const warning of warnings) printError(formatProblem({ ...warning, message: `warning: ${warning.message}` }));
   const contents = Object.entries(counts)
-    .filter(([, count]) => count > 0)
-    .map(([what, count]) => `${count} ${count === 1 ? what.slice(0, -1) : what}`);
+    .filter(([, amount]) => amount > 0)
+    .map(([section, amount]) => count(amount, section.slice(0, -1)));
   print(
     paint('green', `${file} is valid:`),
     `${config.name}, ${config.mode}, with ${contents.join(', ') || 'nothing to watch'}.`,

@@ -1,11 +1,11 @@
 import type { Command } from 'commander';
+import { count } from '../config/words.ts';
 import { messageOf } from '../domain/errors.ts';
 import { type Examination, examineObserver } from '../observer/doctor.ts';
 import type { Deployment } from '../remote/deployment.ts';
 import { invoke, runtimeHere } from '../remote/inside.ts';
 import type { Finding } from '../runtime/findings.ts';
 import { examineSender } from '../sender/doctor.ts';
-import { count } from './cells.ts';
 import { addReadOptions, type ReadOptions } from './options.ts';
 import { paint, print, printJson, printTable } from './output.ts';
 import { connect } from './target.ts';

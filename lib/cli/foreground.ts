@@ -38,8 +38,8 @@ export const logLine: Log = (level, message, fields = {}) => {
 
 export const printTransitions: NonNullable<Platform['onCommit']> = ({ incidents }) => {
   for (const { incident, events } of incidents.filter((each) => !isCandidate(each.incident.watch.owner))) {
-    for (const { type, resolution, summary = '' } of events) {
-      const colour = type !== 'resolved' ? 'red' : resolution === 'recovered' ? 'green' : 'yellow';
+    for (const { type, resolution, by, summary = `by ${by}` } of events) {
+      const colour = resolution === 'recovered' ? 'green' : resolution || type === 'acked' ? 'yellow' : 'red';
       printTimed(paint(colour, `incident ${type}`), incident.id, `${incident.name}:`, summary);
     }
   }

@@ -32,6 +32,8 @@ export function define(command: Command): void {
       .description(description)
       .argument('<files...>', 'what to import; - is standard input')
       .option('--name <name>', "the deployment's name", 'imported')
+      // Every command takes it, so that a wrapper script can always pass it.
+      .addOption(new Option('-c, --config <file>').hideHelp())
       .addHelpText('after', EXAMPLES);
 
   importer('prometheus', 'alerting rules, from rule files or PrometheusRule resources')

@@ -1,9 +1,10 @@
 import { type Command, Option } from 'commander';
-import type { IncidentView } from '../domain/payload.ts';
-import { readIncidents } from '../remote/reads.ts';
+import type { Alerting } from '../domain/config.ts';
+import type { Deployment } from '../remote/deployment.ts';
+import { readDeployed, readIncidents } from '../remote/reads.ts';
 import { printIncidents } from './cells.ts';
 import { addReadOptions, parseSince, type ReadOptions } from './options.ts';
-import { print, printJson } from './output.ts';
+import { print, printError, printJson } from './output.ts';
 import { connect } from './target.ts';
 
 interface Options extends ReadOptions {
@@ -28,16 +29,23 @@ export function define(command: Command): void {
     .option('--job <name>', "only this job's");
   addReadOptions(command, EXAMPLES).action(async (options: Options) => {
     const { state, since, rule, job } = options;
-    const incidents = (await readIncidents(await connect(options), { state, since })).filter(
-      (incident) => (!rule || incident.rule === rule) && (!job || isOfJob(incident, job)),
-    );
+    const deployment = await connect(options);
+    const incidents = await readIncidents(deployment, { state, since, rule, job, explain: !options.json });
+    if (incidents.length === 0 && (rule || job)) await noteUnknownNames(deployment, options);
     if (options.json) printJson({ incidents, next: null });
     else if (incidents.length > 0) printIncidents(incidents);
     else print(`No ${state === 'all' ? '' : `${state} `}incidents${since || rule || job ? ' match' : ''}.`);
   });
 }
 
-/** A job's name covers its tenants. */
-function isOfJob({ job, labels }: IncidentView, name: string): boolean {
-  return job === name || job === `${name}-${labels.tenant}`;
+/** With a misspelt name, an empty list would read as an all-clear. */
+async function noteUnknownNames(deployment: Deployment, options: Options): Promise<void> {
+  const deployed = await readDeployed(deployment);
+  for (const kind of ['rule', 'job'] as const) {
+    const name = options[kind];
+    const isNamed = (owner: Alerting): boolean =>
+      [name, `${name}-${owner.labels.tenant}`].includes(owner.name) || owner.renamedFrom === name;
+    if (name && !Object.values<Alerting>(deployed[`${kind}s`]).some(isNamed))
+      printError(`Note: no ${kind} "${name}" is deployed; "tocsin status --all" lists those that are.`);
+  }
 }

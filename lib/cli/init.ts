@@ -1,5 +1,6 @@
+import { existsSync } from 'node:fs';
 import { mkdir, writeFile } from 'node:fs/promises';
-import { basename, dirname, join } from 'node:path';
+import { basename, dirname, join, resolve } from 'node:path';
 import type { Command } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
 import { builtInAdapters } from '../config/adapters.ts';
@@ -41,18 +42,26 @@ async function init(folder: string, configFile: string): Promise<void> {
   );
   await create(join(folder, '.gitignore'), STARTER_GITIGNORE);
   const dependencies = Object.fromEntries(CDK.map((name) => [name, manifest.devDependencies[name]]));
-  const hasManifest = await create(join(folder, 'package.json'), json({ private: true, dependencies }));
+  await create(join(folder, 'package.json'), json({ private: true, dependencies }));
 
   if (isNew)
     print('\nThe project starts in shadow mode: it records incidents and notifies nobody until you set mode: live.');
   const flag = isDefault ? '' : ` -c ${configFile}`;
   print(`\nNext${folder === '.' ? '' : `, in ${folder}`}:`);
-  print(
-    `  1. npm install${hasManifest ? '' : ` ${CDK.join(' ')}`}, with Tocsin's tarball or git URL if it is not installed there`,
-  );
-  print(`  2. Put your own provider, rules and jobs in ${configFile}, and a timeline of them in fixtures/`);
-  print(`  3. npx tocsin check${flag} && npx tocsin test${flag}`);
-  print(`  4. npx tocsin serve${flag} to run it here, or npx cdk deploy to run it on AWS`);
+  const missing: string[] = CDK.filter((name) => !isInstalled(name, resolve(folder)));
+  if (!isInstalled('tocsin', resolve(folder))) missing.push("<Tocsin's tarball or git URL>");
+  const steps = [
+    ...(missing.length > 0 ? [`npm install ${missing.join(' ')}`] : []),
+    `Put your own provider, rules and jobs in ${configFile}, and a timeline of them in fixtures/`,
+    `npx tocsin check${flag} && npx tocsin test${flag}`,
+    `npx tocsin serve${flag} to run it here, or npx cdk deploy to run it on AWS`,
+  ];
+  for (const [index, step] of steps.entries()) print(`  ${index + 1}. ${step}`);
+}
+
+function isInstalled(name: string, folder: string): boolean {
+  const parent = dirname(folder);
+  return existsSync(join(folder, 'node_modules', name)) || (parent !== folder && isInstalled(name, parent));
 }
 
 /** Says whether it wrote the file: one that is there already is kept. */

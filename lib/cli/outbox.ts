@@ -2,8 +2,9 @@ import { Argument, type Command, Option } from 'commander';
 import type { postRetry } from '../api/action-routes.ts';
 import type { ReplyOf } from '../api/route.ts';
 import type { MessageView } from '../api/views.ts';
+import { count } from '../config/words.ts';
 import { readList } from '../remote/reads.ts';
-import { count, printMessages } from './cells.ts';
+import { printMessages } from './cells.ts';
 import { type ActionOptions, actorOf, addActionOptions } from './options.ts';
 import { paint, print, printJson } from './output.ts';
 import { connect } from './target.ts';
@@ -37,7 +38,8 @@ export function define(command: Command): void {
 
 async function list(id: string | undefined, options: Options): Promise<void> {
   const { state, destination } = options;
-  const { items } = await readList<MessageView>(await connect(options), '/outbox', 'messages', { state, limit: 200 });
+  const query = { state, limit: 200, explain: !options.json };
+  const { items } = await readList<MessageView>(await connect(options), '/outbox', 'messages', query);
   const messages = items.filter(
     (each) => [each.id, each.incident, undefined].includes(id) && [each.destination, undefined].includes(destination),
   );

@@ -1,7 +1,8 @@
 import type { Command } from 'commander';
+import { count } from '../config/words.ts';
 import { InputError } from '../domain/errors.ts';
 import type { IncidentView } from '../domain/payload.ts';
-import { count, subjectOf } from './cells.ts';
+import { subjectOf } from './cells.ts';
 import { type ActionOptions, actorOf, addActionOptions, incidentId } from './options.ts';
 import { print, printJson } from './output.ts';
 import { connect } from './target.ts';
@@ -30,9 +31,11 @@ export function define(command: Command): void {
       throw new InputError("give one of: an incident's id, --rule NAME, --job NAME");
     const [deployment, actor] = [await connect(options), actorOf(options)];
     if (id) {
-      const result = await deployment.call<{ incident: IncidentView }>('POST', `/incidents/${incidentId(id)}/resolve`, {
-        ...actor,
-      });
+      const result = await deployment.call<{ incident: IncidentView }>(
+        'POST',
+        `/incidents/${incidentId(id)}/resolve`,
+        actor,
+      );
       const { incident } = result;
       const how =
         incident.resolution === 'manual'

@@ -1,8 +1,10 @@
 import { createInterface } from 'node:readline/promises';
 import { Argument, type Command } from 'commander';
+import { suggestion } from '../config/words.ts';
 import { InputError } from '../domain/errors.ts';
 import { secretRef } from '../io/settings.ts';
 import { secretVariable } from '../local/folder.ts';
+import { secretsOf } from '../runtime/secrets.ts';
 import { print, printError } from './output.ts';
 import { addTargetOptions, connect, type Target } from './target.ts';
 
@@ -35,7 +37,13 @@ export function define(command: Command): void {
     if (!value.trim()) throw new InputError('the value is empty; give it on standard input');
     const parameters = await deployment.prepare({ create: true });
     await parameters.put(`secrets/${name}`, value, { secret: true, overwrite: true });
-    print(`Stored the secret "${name}". "tocsin doctor${options.aws ? ' --aws' : ''}" tries it.`);
+    // The configuration may not be written yet.
+    const used = await deployment.config(options.config).then(secretsOf, () => undefined);
+    const names = Object.values(used ?? {}).flat();
+    if (used && !names.includes(name)) {
+      print(`Stored the secret "${name}".`);
+      printError(`Note: the configuration does not use it; ${suggestion(name, names) ?? `write { secret: ${name} }`}`);
+    } else print(`Stored the secret "${name}". "tocsin doctor${options.aws ? ' --aws' : ''}" tries it.`);
     const variable = secretVariable(name);
     if (deployment.folder && process.env[variable]) printError(`Note: ${variable} is set, and wins over this value.`);
   });

@@ -1,9 +1,10 @@
 import type { Command } from 'commander';
 import type { Status } from '../api/status.ts';
+import { count } from '../config/words.ts';
 import type { IncidentView } from '../domain/payload.ts';
 import type { Deployment } from '../remote/deployment.ts';
 import { readList, readWholeStatus } from '../remote/reads.ts';
-import { clip, count, printIncidents, printMutes, stateCell, when, whenDue } from './cells.ts';
+import { clip, printIncidents, printMutes, stateCell, when, whenDue } from './cells.ts';
 import { addReadOptions, type ReadOptions } from './options.ts';
 import { type Cell, paint, print, printHeading, printJson, printTable } from './output.ts';
 import { lastFlip } from './switch.ts';
@@ -32,7 +33,7 @@ export function define(command: Command): void {
     if (options.json) return printJson(status);
 
     await printHealth(deployment, status);
-    const { items } = await readList<IncidentView>(deployment, '/incidents', 'incidents', {}, SHOWN);
+    const { items } = await readList<IncidentView>(deployment, '/incidents', 'incidents', { explain: true }, SHOWN);
     printHeading(items.length > 0 ? count(status.counts.open_incidents, 'open incident') : 'No open incidents');
     if (items.length > 0) printIncidents(items);
     if (status.counts.open_incidents > SHOWN) print(paint('dim', '"tocsin incidents" lists them all.'));

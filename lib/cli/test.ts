@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import { loadConfig, shortPath } from '../config/load.ts';
+import { count } from '../config/words.ts';
 import { InputError } from '../domain/errors.ts';
 import { describe, type FixtureResult, runFixtures } from '../replay/gate.ts';
 import { paint, print, printError, printJson } from './output.ts';
@@ -34,11 +35,7 @@ function report(results: FixtureResult[]): void {
   for (const { file, transitions, problems, checked } of results) {
     const verdict =
       problems.length > 0 ? paint('red', 'FAIL') : checked ? paint('green', 'ok  ') : paint('yellow', 'ran ');
-    print(
-      verdict,
-      shortPath(file),
-      paint('dim', `(${transitions.length} transition${transitions.length === 1 ? '' : 's'})`),
-    );
+    print(verdict, shortPath(file), paint('dim', `(${count(transitions.length, 'transition')})`));
     for (const line of checked ? problems : [...transitions.map(describe), 'It has no "expect", so it checks nothing.'])
       print('    ', line);
   }

@@ -17,9 +17,9 @@ import {
 } from './fixture-schema.ts';
 import { loadConfig, readConfig, shortPath } from './load.ts';
 import { ConfigError } from './problems.ts';
-import { checkNames, need, read, readFields } from './read.ts';
+import { need, read, readFields } from './read.ts';
 import { Findings, Setting } from './setting.ts';
-import { nearest } from './words.ts';
+import { nearest, quote, suggestion } from './words.ts';
 import { readYaml } from './yaml.ts';
 import { isMapping } from './yaml-values.ts';
 
@@ -53,7 +53,7 @@ export interface Fixture {
 
 /** Reads a fixture and its configuration. Throws `ConfigError` with everything that is wrong in either. */
 export async function loadFixture(file: string): Promise<Fixture> {
-  const root = Setting.fromDocument(readYaml(file), new Findings());
+  const root = Setting.fromDocument(readYaml(shortPath(file)), new Findings());
   const { start = Number.NaN, until = Number.NaN } = readFields(fixtureSchema, root);
   need(fixtureSchema, root, 'config');
   if (until < start) root.at('until').error('must not be before start');
@@ -113,11 +113,20 @@ async function configOf(setting: Setting): Promise<Config | undefined> {
   return undefined;
 }
 
+/** Each unknown name is reported once: a fixture that has outlived its rule names it on every line. */
 function nameChecker(config: Config | undefined): (entry: Setting) => void {
   const sections = config ? { rule: config.rules, job: config.jobs, provider: config.providers } : {};
-  const known = Object.entries(sections).map(([key, section]) => [key, new Map(Object.entries(section))] as const);
+  const known = Object.entries(sections).map(([kind, section]) => ({ kind, section, names: Object.keys(section) }));
+  const reported = new Set<string>();
   return (entry) => {
-    for (const [key, names] of known) checkNames(entry.at(key), key, names);
+    for (const { kind, section, names } of known) {
+      const name = entry.at(kind).text;
+      if (!name || Object.hasOwn(section, name) || reported.has(`${kind} ${name}`)) continue;
+      reported.add(`${kind} ${name}`);
+      const hint = suggestion(name, names) ?? `add it under ${kind}s`;
+      const otherwise = hint.endsWith('?') ? '' : `, or delete this fixture if its ${kind} is gone`;
+      entry.at(kind).error(`${quote(name)} is not a ${kind}; ${hint}${otherwise}`);
+    }
   };
 }
 

@@ -1,7 +1,6 @@
 import * as z from 'zod';
 import type { Maintenance } from '../domain/config.ts';
 import { parseSchedule } from '../domain/schedule.ts';
-import { unique } from './alerting.ts';
 import { checkNames, need, readFields } from './read.ts';
 import type { Setting } from './setting.ts';
 import { labels, name, names, period, timezone } from './values.ts';
@@ -23,11 +22,11 @@ export const maintenanceSchema = z
   })
   .partial();
 
-/** `jobs` gives, for each name that a match may use, the jobs that it stands for. */
+/** `jobs` has each name that a match may use: those of tenants, and of the jobs that they share. */
 export function resolveMaintenance(
   section: Setting,
   rules: ReadonlyMap<string, unknown>,
-  jobs: ReadonlyMap<string, string[]>,
+  jobs: ReadonlyMap<string, unknown>,
 ): Maintenance[] {
   const windows = Array.isArray(section.value)
     ? section.items().map((item, index): [string, Setting] => [`maintenance-${index + 1}`, item])
@@ -48,13 +47,12 @@ export function resolveMaintenance(
     }
     checkNames(selector.at('rules'), 'rule', rules);
     checkNames(selector.at('jobs'), 'job', jobs);
-    const covered = match.jobs && unique(match.jobs.flatMap((job) => jobs.get(job) ?? []));
     return {
       name: fields.name ?? key,
       schedule: schedule ?? '',
       timezone: zone,
       length,
-      match: { rules: match.rules, jobs: covered, labels: match.labels },
+      match: { rules: match.rules, jobs: match.jobs, labels: match.labels },
     };
   });
 }

@@ -41,7 +41,7 @@ export function resolveDocument(root: Setting, adapters: Adapters): Config {
   const ruleDefaults = defaultsFor(root, 'rules');
   const rules = mapSection(root, 'rules', (key, setting) => resolveRule(key, setting, ruleDefaults, scope));
   checkRenames([...rules].map(([key, rule]) => [rule, root.at('rules').at(key)]));
-  const { jobs, groups } = resolveAllJobs(root, scope);
+  const { jobs, written } = resolveAllJobs(root, scope);
 
   return {
     name: top.name ?? '',
@@ -59,7 +59,7 @@ export function resolveDocument(root: Setting, adapters: Adapters): Config {
     jobs: toRecord(jobs),
     feeds: toRecord(mapSection(root, 'feeds', (key, setting) => resolveFeed(key, setting, scope))),
     calendars: toRecord(calendars),
-    maintenance: resolveMaintenance(root.at('maintenance'), rules, groups),
+    maintenance: resolveMaintenance(root.at('maintenance'), rules, new Map([...written, ...jobs])),
   };
 }
 
@@ -149,8 +149,8 @@ function resolveAdapter(
   return { type, settings: adapter && read(adapter.schema, setting.without(...commonKeys), commonKeys) };
 }
 
-/** `groups` gives the jobs that each name stands for: itself, or its tenants. */
-function resolveAllJobs(root: Setting, scope: Scope): { jobs: Map<string, Job>; groups: Map<string, string[]> } {
+/** `written` has the jobs by the names in the file, which for tenants is the name that they share. */
+function resolveAllJobs(root: Setting, scope: Scope): { jobs: Map<string, Job>; written: Map<string, unknown> } {
   const defaults = defaultsFor(root, 'jobs');
   const written = mapSection(root, 'jobs', (key, setting) => resolveJobs(key, setting, defaults, scope));
   const all = [...written.values()].flat();
@@ -163,9 +163,7 @@ function resolveAllJobs(root: Setting, scope: Scope): { jobs: Map<string, Job>; 
   for (const [first, setting] of repeats(all, (job) => job.pingIdSha256)) {
     setting.at('ping_id_sha256').error(`is also that of ${quote(first.name)}; each job and tenant needs its own`);
   }
-  const groups = new Map(all.map(([job]) => [job.name, [job.name]]));
-  for (const [key, jobs] of written) groups.set(key, [...(groups.get(key) ?? []), ...jobs.map(([job]) => job.name)]);
-  return { jobs: new Map(all.map(([job]) => [job.name, job])), groups };
+  return { jobs: new Map(all.map(([job]) => [job.name, job])), written };
 }
 
 function checkRenames(items: [Alerting, Setting][]): void {

@@ -52,7 +52,7 @@ export const name = z
   .regex(/^(?!\.+$|__proto__$)[\w.-]+$/, 'a name takes only letters, digits, "_", "-" and "."');
 export const names = z.array(z.string());
 
-export const scalarText = z.union([z.string(), z.number(), z.boolean()]).transform(String);
+const scalarText = z.union([z.string(), z.number(), z.boolean()]).transform(String);
 export const labels = z
   .record(z.string().min(1), scalarText)
   .refine(

@@ -1,4 +1,4 @@
-/** Small pieces of error messages. */
+/** Small pieces of what people read. */
 
 const fold = (text: string): string => text.toLowerCase().replace(/[\s_-]/g, '');
 
@@ -10,6 +10,10 @@ export function isShowable(text: string): boolean {
 
 export function quote(text: string): string {
   return isShowable(text) ? `"${text}"` : 'this';
+}
+
+export function count(amount: number, noun: string): string {
+  return `${amount.toLocaleString('en')} ${noun}${amount === 1 ? '' : 's'}`;
 }
 
 export function listOf(words: readonly unknown[], conjunction = 'or'): string {

@@ -89,8 +89,10 @@ function eventsOf(text: string, file: string): Event[] {
       const offset = text.search(mark);
       if (offset >= 0) throw refusal(file, message, lineFinder(text)(offset));
     }
+    const line = error.mark && error.mark.line + 1;
+    if (line && /: +\*[/ ]/.test(text.split('\n', line).at(-1) ?? '')) throw refusal(file, QUOTE_STAR, line);
     const message = SYNTAX_ERRORS.find(([reason]) => reason.test(error.reason))?.[1] ?? ANY_SYNTAX_ERROR;
-    throw refusal(file, message, error.mark && error.mark.line + 1);
+    throw refusal(file, message, line);
   }
 }
 

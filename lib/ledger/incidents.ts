@@ -7,7 +7,7 @@ import { type Listed, orderOf, type Shelf, type Story } from '../store/incidents
 import { decodeCursor, encodeCursor } from './page-cursor.ts';
 
 /** Paging misses nothing while the index lags less than this. Pollers ask again from this long before their last poll. */
-export const OVERLAP = MINUTE;
+const OVERLAP = MINUTE;
 
 export interface IncidentQuery {
   shelves: Shelf[];

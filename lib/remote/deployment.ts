@@ -126,7 +126,7 @@ export class Deployment {
   }
 
   /** Calls a route of `/v1`. `input` goes in the query of a GET, and else in the body. */
-  async call<Output>(method: Method, path: string, input: Record<string, unknown> = {}): Promise<Output> {
+  async call<Output>(method: Method, path: string, input: object = {}): Promise<Output> {
     this.transport ??= this.reach(method);
     const send = await this.transport;
     if (this.stopped && method !== 'GET') throw notRunning(this.folder);

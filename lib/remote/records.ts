@@ -1,16 +1,17 @@
 import { pMapIterable } from 'p-map';
 import type { StoryView } from '../api/read-routes.ts';
+import type { RunView } from '../api/views.ts';
 import type { IncidentView } from '../domain/payload.ts';
 import { type Api, eachOf, eachRun, readDeployed } from './reads.ts';
 
 /** A deployment's history as flat records, for `tocsin export`. */
 
-const STORIES_AT_ONCE = 8;
+const AT_ONCE = { concurrency: 16 };
 
 /** Each incident followed by its story, then each job's runs. */
 export async function* recordsOf(api: Api, since?: string): AsyncGenerator<object> {
   const read = (id: string): Promise<StoryView> => api.call('GET', `/incidents/${id}`);
-  for await (const told of pMapIterable(incidentIds(api, since), read, { concurrency: STORIES_AT_ONCE })) {
+  for await (const told of pMapIterable(incidentIds(api, since), read, AT_ONCE)) {
     const incident = told.incident.id;
     yield { record: 'incident', ...told.incident };
     for (const transition of told.transitions) yield { record: 'transition', incident, ...transition };
@@ -21,11 +22,14 @@ export async function* recordsOf(api: Api, since?: string): AsyncGenerator<objec
       for (const attempt of attempts) yield { record: 'attempt', incident, message: id, destination, ...attempt };
     }
   }
-  for (const job of Object.keys((await readDeployed(api)).jobs)) {
-    for await (const run of eachRun(api, job)) {
-      if (since && run.expected_at < since) break;
-      yield { record: 'run', ...run };
-    }
+  // Only a job's first page is read ahead: a frequent job's whole history would not fit in memory many times over.
+  const begin = async (job: string): Promise<[IteratorResult<RunView>, AsyncGenerator<RunView>]> => {
+    const runs = eachRun(api, job);
+    return [await runs.next(), runs];
+  };
+  for await (const [first, runs] of pMapIterable(Object.keys((await readDeployed(api)).jobs), begin, AT_ONCE)) {
+    for (let run = first; !run.done && run.value.expected_at >= (since ?? ''); run = await runs.next())
+      yield { record: 'run', ...run.value };
   }
 }
 

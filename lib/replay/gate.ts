@@ -3,6 +3,8 @@ import { keyOf } from '../domain/batch.ts';
 import { iso } from '../domain/time.ts';
 import { type Played, play } from './play.ts';
 
+const UNEXPECTED = 'happened, but was not expected';
+
 export interface FixtureResult {
   file: string;
   transitions: Played[];
@@ -34,20 +36,22 @@ function matches({ at, labels, ...fields }: Expected, played: Played): boolean {
 export function differences(expect: Expected[], played: Played[]): string[] {
   const left = [...played];
   const problems: string[] = [];
-  for (const expected of expect) {
+  for (const [place, expected] of expect.entries()) {
     const isNext = (each: Played, index: number): boolean =>
       each.at === left[0]?.at && left.findIndex(({ id }) => id === each.id) === index;
     const next = left.findIndex((each, index) => matches(expected, each) && isNext(each, index));
     const found = next >= 0 ? next : left.findIndex((each) => matches(expected, each));
     const wanted = describe({ ...expected, at: expected.at === undefined ? undefined : iso(expected.at) });
     if (found < 0) problems.push(`expected, but did not happen: ${wanted}`);
-    else if (next < 0)
-      problems.push(
-        ...left.splice(0, found).map((each) => `happened before it was expected, if at all: ${describe(each)}`),
-      );
+    else if (next < 0) {
+      for (const early of left.splice(0, found)) {
+        const isListed = expect.slice(place + 1).some((later) => matches(later, early));
+        problems.push(`${isListed ? 'happened earlier than its place in "expect"' : UNEXPECTED}: ${describe(early)}`);
+      }
+    }
     if (found >= 0) left.splice(Math.max(next, 0), 1);
   }
-  return [...problems, ...left.map((each) => `happened, but was not expected: ${describe(each)}`)];
+  return [...problems, ...left.map((each) => `${UNEXPECTED}: ${describe(each)}`)];
 }
 
 export function describe({

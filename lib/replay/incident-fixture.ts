@@ -119,8 +119,9 @@ export function draftOfJob(job: Job, story: Story, runs: RecordedRun[], contents
       return { at: iso(at), job: job.name, event, rid, count, exit_status: exitStatus, expected_at: run };
     });
   const calendars = job.except.map((name) => [name, contents.calendars[name]]);
+  const coversJob = (name: string): boolean => [name, `${name}-${job.labels.tenant}`].includes(job.name);
   const maintenance = Object.values(contents.maintenance)
-    .filter(({ match }) => (match.jobs ? match.jobs.includes(job.name) : !match.rules))
+    .filter(({ match }) => (match.jobs ? match.jobs.some(coversJob) : !match.rules))
     .map((each) => [each.name, writtenMaintenance({ ...each, match: { labels: each.match.labels } })]);
   const config = {
     jobs: { [job.name]: writtenJob(job) },

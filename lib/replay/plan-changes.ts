@@ -14,7 +14,7 @@ import { formatDuration } from '../domain/time.ts';
 
 /** How two configurations differ. */
 
-export type Shown = Contents & Pick<Described, 'name' | 'mode' | 'notify' | 'retention'>;
+export type Shown = Contents & Pick<Described, 'name' | 'mode' | 'notify' | 'retention' | 'digests'>;
 
 export interface Change {
   kind: string;
@@ -112,8 +112,8 @@ function withoutInherited(changes: Change[]): Change[] {
   });
 }
 
-function topOf({ name, mode, notify, retention }: Shown): Written {
-  return { name, mode, notify, retention: formatDuration(retention) };
+function topOf({ name, mode, notify, retention, digests }: Shown): Written {
+  return { name, mode, notify, retention: formatDuration(retention), ...digests };
 }
 
 type Entries = Map<string, [name: string, written: Written]>;

@@ -1,4 +1,4 @@
-import { contentsOf, partsOf } from '../api/described.ts';
+import { contentsOf, digestsOf, partsOf } from '../api/described.ts';
 import type { Alerting, Config, Labels } from '../domain/config.ts';
 import { groupBy } from '../domain/group.ts';
 import { isCandidate, named, ownersOf, policyOf } from '../domain/policy.ts';
@@ -48,7 +48,7 @@ export async function planOf(written: Config, present: Present): Promise<Plan> {
   const { deployed, paused } = present;
   const config = previewNames(written, deployed.names);
   const before: Config = { ...config, ...deployed, maintenance: Object.values(deployed.maintenance) };
-  const changes = changesOf(deployed, { ...config, ...contentsOf(partsOf(config)) });
+  const changes = changesOf(deployed, { ...config, ...contentsOf(partsOf(config)), digests: digestsOf(config) });
 
   const pairs = (['rule', 'job', 'feed'] as const).flatMap((kind) =>
     Object.values<Alerting>(config[`${kind}s`]).map((next) => {

@@ -188,3 +188,11 @@ test('what is deployed is given in pages, without any address', async () => {
   });
   expect(moved.changes).toMatchObject([{ kind: 'destination', name: 'ops', differences: [{ key: 'settings' }] }]);
 });
+
+test('a new heartbeat is a change, and its URL is not shown', async () => {
+  const world = await startWorld({ ...base, heartbeat: 'http://127.0.0.1/canary-old' });
+  const plan = await planFor(world, { ...base, heartbeat: 'http://127.0.0.1/canary-new' });
+  expect(wordsOf(plan)).toMatch(/1 to change.*its `heartbeat`/s);
+  expect(JSON.stringify([plan, await world.api('/config')])).not.toContain('canary');
+  expect((await planFor(world, { ...base, heartbeat: 'http://127.0.0.1/canary-old' })).changes).toEqual([]);
+});

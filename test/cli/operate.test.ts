@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { BIN, project } from '../support/cli.ts';
 import { eventually } from '../support/tools.ts';
-import { deployment } from './support.ts';
+import { deployment, service } from './support.ts';
 
 test('an incident is listed, shown, acknowledged and closed, with who and why', async () => {
   const app = await deployment();
@@ -65,7 +65,12 @@ test('a mute holds messages until it is lifted, and a job is resolved with its t
   await eventually(() => app.told().length > 0);
   expect(app.told()).toEqual(['opened import-b']);
 
-  expect((await app.json('unmute', mute.id)).mute.lifted_by).toBe(userInfo().username);
+  expect((await app.run(['incidents', '--job', 'import-a'])).stdout).toMatch(/^ID .*\ninc_\w+ +muted .*\n$/);
+  expect((await app.run(['incidents', '--job', 'imprt'])).stderr).toContain('no job "imprt" is deployed');
+  expect((await app.run(['incidents', '--job', 'nightly'])).stderr).toBe('');
+
+  const lifted = await app.json('unmute', mute.id, '--note', 'done');
+  expect(lifted.mute).toMatchObject({ lifted_by: userInfo().username, lifted_note: 'done' });
   await eventually(() => app.told().includes('opened import-a'));
   expect((await app.json('resolve', '--job', 'import')).resolved).toHaveLength(2);
   expect(await app.run(['mute', '--job', 'improt', '--for', '1h'])).toMatchObject({ status: 2 });
@@ -80,7 +85,7 @@ test('a dead message is listed with its cause, and retried', async () => {
   expect((await app.run(['outbox'])).stdout).toMatch(/:opened:1 +ops +dead .*HTTP 410/);
 
   app.respond = undefined;
-  expect((await app.json('outbox', 'retry')).retried).toHaveLength(1);
+  expect((await app.json('outbox', 'retry', '--note', 'mended')).retried).toMatchObject([{ retried_note: 'mended' }]);
   await eventually(async () => (await app.api('/outbox?state=delivered')).messages.length === 1);
 });
 
@@ -148,4 +153,13 @@ test.each([
 test('--version prints the version of the package', async () => {
   const { version } = JSON.parse(readFileSync(join(BIN, '../../package.json'), 'utf8'));
   expect(await project().run(['--version'])).toMatchObject({ status: 0, stdout: `${version}\n` });
+});
+
+test("a job's URL given as TOCSIN_URL is not repeated in the error", async () => {
+  for (const answer of [(response) => response.writeHead(404).end(), (response) => response.destroy()]) {
+    const { url } = await service((_request, response) => answer(response));
+    const env = { TOCSIN_URL: `${url}/ping/canary-key/nightly`, TOCSIN_TOKEN: 'token' };
+    const { status, stderr } = await project(undefined, env).run(['status']);
+    expect([status, stderr.includes(url), stderr.includes('canary')]).toEqual([1, true, false]);
+  }
 });

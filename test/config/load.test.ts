@@ -3,6 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { loadAdapters } from '../../lib/config/adapters.ts';
 import { deployProblems } from '../../lib/config/deploy.ts';
 import { inspectConfig, loadConfig, parseConfig, resolveConfig } from '../../lib/config/load.ts';
+import { maintenanceOver } from '../../lib/domain/mute.ts';
 import { DAY, HOUR, MINUTE, SECOND } from '../../lib/domain/time.ts';
 import { FAILURES, folderWith, HEAD, load, problemsOf, THRESHOLD } from './support.ts';
 
@@ -127,11 +128,12 @@ describe('jobs', () => {
   });
 
   test.each(['[a, { 2: { grace: 1h } }]', '{ a: , 2: { grace: 1h } }'])('tenants as %s', async (tenants) => {
-    const { jobs, maintenance } = await load(`${HEAD}
+    const config = await load(`${HEAD}
 jobs:
   j: { schedule: every 1h, labels: { team: x }, renamed_from: old, tenants: ${tenants} }
 maintenance:
   weekly: { schedule: 0 3 * * 0, length: 1h, jobs: [j] }`);
+    const { jobs, maintenance } = config;
     expect(Object.keys(jobs).sort()).toEqual(['j-2', 'j-a']);
     expect(jobs['j-a']).toMatchObject({
       key: 'j-a',
@@ -140,7 +142,11 @@ maintenance:
       labels: { team: 'x', tenant: 'a' },
     });
     expect(jobs['j-2']).toMatchObject({ grace: HOUR, renamedFrom: 'old-2', labels: { tenant: '2' } });
-    expect(maintenance[0].match.jobs.sort()).toEqual(['j-2', 'j-a']);
+    // A list of every tenant in each window would cost tenants times windows to hold, and as much for each job judged.
+    expect(maintenance[0].match.jobs).toEqual(['j']);
+    const sunday = Date.parse('2027-03-07T03:30:00Z');
+    for (const { key, labels } of Object.values(jobs))
+      expect(maintenanceOver(config, { owner: { kind: 'job', key }, labels }, sunday, sunday)).toBe(maintenance[0]);
   });
 
   test('a name like constructor is found only if it is configured', async () => {

@@ -81,7 +81,7 @@ test.each([
   ['a repeated key', 'a: 1\nb: 2\na: 3', /:3: this is a duplicate key/],
   ['a tab', 'a:\n\tb: 1', /:2: a tab indents/],
   ['an unquoted cron', 'a: * * * * *', /:1: .*starts with \* must be in quotes/],
-  ['an unquoted step', 'a: 1\nb: */5 * * * *', /:2: .*put quotes around/],
+  ['an unquoted step', 'a: 1\nb: */5 * * * *', /:2: a value that starts with \* must be in quotes/],
   ['an unquoted template', 'a: {{ name }}', /:1: .*starts with \{\{ must be in quotes/],
   ['an alias inside its anchor', 'a: &a [*a]', /no anchor/],
   ['a second document', 'a: 1\n---\nb: 2', /:3: a second YAML document/],

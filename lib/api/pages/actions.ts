@@ -1,9 +1,9 @@
+import { count } from '../../config/words.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
 import { deleteMute, postAck, postMute, postResolve, postRetry } from '../action-routes.ts';
 import { findIncident } from '../read-routes.ts';
 import { Refusal, type Route, readInput } from '../route.ts';
 import { muteScopes } from './incident-forms.ts';
-import { count } from './parts.ts';
 
 /** What the pages' forms post to. Each goes through the route of `/v1` that does the same. */
 
@@ -32,8 +32,8 @@ async function resolve(runtime: Runtime, form: Form): Promise<void> {
     throw new Refusal(409, `${incident.id} had already ended, so nothing was changed`);
 }
 
-async function retry(runtime: Runtime, form: Form): Promise<void> {
-  const { retried, refused } = await call(postRetry, runtime, form);
+async function retry(runtime: Runtime, { id, destination, by, note }: Form): Promise<void> {
+  const { retried, refused } = await call(postRetry, runtime, { id, destination, by, note });
   if (retried.length + refused.length === 0) throw new Refusal(409, 'no message is dead any more');
   if (refused.length === 0) return;
   const whys = [...new Set(refused.map(({ why }) => why))].join('; ');

@@ -1,8 +1,9 @@
 import { html } from 'hono/html';
 import { fit } from '../../channels/text.ts';
+import { count } from '../../config/words.ts';
 import { messageOf } from '../../domain/errors.ts';
 import { readPulse } from '../status.ts';
-import { ago, banner, type Content, count } from './parts.ts';
+import { ago, banner, type Content } from './parts.ts';
 import type { Visit } from './visit.ts';
 
 /** What a page must say about Tocsin itself before anything else on it can be trusted. */

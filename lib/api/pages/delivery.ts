@@ -1,8 +1,10 @@
 import { html } from 'hono/html';
+import { count } from '../../config/words.ts';
 import type { Attempt, Message } from '../../domain/message.ts';
-import { type Mute, silencer } from '../../domain/mute.ts';
+import type { Mute } from '../../domain/mute.ts';
+import { muteOn } from '../holds.ts';
 import { muteText } from './incident-forms.ts';
-import { ago, type Content, count, type Html, sentence, statusFor } from './parts.ts';
+import { ago, type Content, type Html, sentence, statusFor } from './parts.ts';
 import type { Visit } from './visit.ts';
 
 /** How far a message has got, in words. */
@@ -18,14 +20,12 @@ export function messageStatus({ state }: Message): Html {
 
 /** Why it has not been delivered. */
 export function holdUp({ runtime, now }: Visit, message: Message, paused: boolean, mutes: Mute[]): Content {
-  const { state, why, tries, attempts, owner, payload, notBefore } = message;
+  const { state, why, tries, attempts, notBefore } = message;
   const last = attempts.at(-1);
   const tried = last && `Tried ${count(tries, 'time')}. Last: ${attemptText(last)}.`;
   if (state !== 'pending') return [why && `${sentence(why)} `, last && `Tried ${count(tries, 'time')}.`];
   if (paused) return ['Held while notifications are paused. ', tried];
-  // The end of what was announced is told even under a mute.
-  const target = { owner, labels: payload.data.incident.labels };
-  const mute = message.type !== 'resolved' && silencer(runtime.config, mutes, target, now);
+  const mute = muteOn(runtime.config, mutes, message, now);
   if (mute) return html`Muted ${muteText(mute, now)}. ${tried}`;
   if (!tried) return 'Not tried yet.';
   return html`${tried} Next try ${notBefore > now ? ago(notBefore, now) : 'is due'}.`;

@@ -23,7 +23,7 @@ export function isFound(search: string, { name, labels }: { name: string; labels
     .every((word) => text.includes(word));
 }
 
-export function pageAsked({ c }: Visit, list: List): number {
+function pageAsked({ c }: Visit, list: List): number {
   return Math.max(1, Number.parseInt(c.req.query(list) ?? '', 10) || 1);
 }
 

@@ -1,4 +1,5 @@
 import { html } from 'hono/html';
+import { count } from '../../config/words.ts';
 import type { Rule } from '../../domain/config.ts';
 import { LIMITS } from '../../domain/limits.ts';
 import type { Mute } from '../../domain/mute.ts';
@@ -9,7 +10,7 @@ import type { Condition } from './banners.ts';
 import type { Page } from './layout.ts';
 import { isFound, listing, reachOf, searchOf } from './listing.ts';
 import { incidentRow, jobRows, muteRow, ruleRow } from './overview-rows.ts';
-import { ago, type Content, count, rows, section } from './parts.ts';
+import { ago, type Content, rows, section } from './parts.ts';
 import type { Visit } from './visit.ts';
 
 /** Open incidents are counted up to `counted`. The newest `weighed` are read, to be searched and put in order. */

@@ -2,6 +2,7 @@ import { stripVTControlCharacters } from 'node:util';
 import { html } from 'hono/html';
 import { fit } from '../../channels/text.ts';
 import type { Fact, Tone } from '../../channels/wording.ts';
+import { count } from '../../config/words.ts';
 import type { Labels } from '../../domain/config.ts';
 import { iso, relative } from '../../domain/time.ts';
 
@@ -30,10 +31,6 @@ const toneFor = (code: string): Tone => TONE_OF.get(code) ?? 'closed';
 const capital = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
 export const words = (code: string): string => capital(code.replaceAll('_', ' '));
 export const sentence = (text: string): string => `${capital(text)}.`;
-
-export function count(amount: number, noun: string): string {
-  return `${amount.toLocaleString('en')} ${noun}${amount === 1 ? '' : 's'}`;
-}
 
 export function icon(tone: Tone): Html {
   return html`<svg class="icon ${tone}" viewBox="0 0 12 12" aria-hidden="true">${SHAPES[tone]}</svg>`;

@@ -1,8 +1,9 @@
 import { html } from 'hono/html';
+import { count } from '../../config/words.ts';
 import type { Job } from '../../domain/config.ts';
 import { attemptOf, durationOf, type Run, type RunEvent } from '../../domain/run.ts';
 import { roughly } from '../../domain/time.ts';
-import { type Content, clock, count, type Html, logBlock, rows, statusFor, words } from './parts.ts';
+import { type Content, clock, type Html, logBlock, rows, statusFor, words } from './parts.ts';
 import type { Visit } from './visit.ts';
 
 /** Even if every character needs escaping, this many logs fit in what Lambda can return. */

@@ -1,13 +1,14 @@
 import { html } from 'hono/html';
 import { fit } from '../../channels/text.ts';
 import { evidenceFacts, statusOf, type Tone, toneOf } from '../../channels/wording.ts';
+import { count } from '../../config/words.ts';
 import type { IncidentEvent } from '../../domain/incident.ts';
 import type { Message } from '../../domain/message.ts';
 import type { Mute } from '../../domain/mute.ts';
 import type { IncidentView } from '../../domain/payload.ts';
 import type { Story } from '../../store/incidents.ts';
 import { attemptText } from './delivery.ts';
-import { type Content, clock, clockText, count, evidenceList, type Html, icon } from './parts.ts';
+import { type Content, clock, clockText, evidenceList, type Html, icon } from './parts.ts';
 
 /** One list, oldest first, of all that happened to an incident and its messages. */
 
@@ -141,9 +142,10 @@ function messageEntries(message: Message): Entry[] {
   return entries;
 }
 
-function muteEntries({ from, until, by, note, liftedBy }: Mute, end: number): Entry[] {
+function muteEntries({ from, until, by, note, liftedBy, liftedNote }: Mute, end: number): Entry[] {
   const title = `Muted by ${by}`;
   const began: Entry = { at: from, tone: 'closed', title, text: note, aside: !liftedBy && `until ${clockText(until)}` };
   if (until > end) return [began];
-  return [began, { at: until, tone: 'closed', title: liftedBy ? `Mute lifted by ${liftedBy}` : 'The mute ended' }];
+  const ending = liftedBy ? `Mute lifted by ${liftedBy}` : 'The mute ended';
+  return [began, { at: until, tone: 'closed', title: ending, text: liftedNote }];
 }

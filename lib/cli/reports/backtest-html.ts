@@ -1,6 +1,7 @@
 import { writeFile } from 'node:fs/promises';
 import { html, raw } from 'hono/html';
 import { type Chart, drawChart } from '../../api/pages/chart.ts';
+import { count } from '../../config/words.ts';
 import type { Batch } from '../../domain/batch.ts';
 import type { Condition, Job, Rule } from '../../domain/config.ts';
 import { InputError } from '../../domain/errors.ts';
@@ -12,7 +13,7 @@ import type { Episode } from '../../replay/backtest/outcome.ts';
 import { plotsRatio, Sketch } from '../../replay/backtest/sketch.ts';
 import type { Variant } from '../../replay/backtest/variants.ts';
 import type { Period } from '../../replay/period.ts';
-import { clip, count, labelsText } from '../cells.ts';
+import { clip, labelsText } from '../cells.ts';
 import { FIGURE_TITLES, figureCells, headingOf, INCIDENT_TITLES, incidentCells, type Result } from './backtest.ts';
 
 const SHOWN = { charts: 12, incidents: 200 };

@@ -1,9 +1,10 @@
+import { count } from '../../config/words.ts';
 import type { Job, Rule } from '../../domain/config.ts';
 import { groupBy } from '../../domain/group.ts';
 import { formatDuration, iso, isoOrNull, roughly } from '../../domain/time.ts';
 import { type Episode, type Figures, flapTime, lengthOf, type Outcome } from '../../replay/backtest/outcome.ts';
 import type { Variant } from '../../replay/backtest/variants.ts';
-import { clip, clockTime, count, labelsText } from '../cells.ts';
+import { clip, clockTime, labelsText } from '../cells.ts';
 import { type Cell, type Painted, paint, print, printTable } from '../output.ts';
 
 export interface Result extends Variant<Rule | Job> {

@@ -1,10 +1,11 @@
+import { count } from '../../config/words.ts';
 import { differencesOf, writtenRule } from '../../config/written.ts';
 import type { Rule } from '../../domain/config.ts';
 import type { Point } from '../../domain/series.ts';
 import { iso, isoOrNull } from '../../domain/time.ts';
 import type { Compared, Report } from '../../replay/compare.ts';
 import type { Disagreement } from '../../replay/disagreements.ts';
-import { clip, clockTime, count, labelsText, stateCell } from '../cells.ts';
+import { clip, clockTime, labelsText, stateCell } from '../cells.ts';
 import { type Cell, paint, print, printTable } from '../output.ts';
 
 const SHOWN = { disagreements: 8, first: 4, last: 2 };

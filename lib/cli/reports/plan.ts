@@ -1,9 +1,9 @@
-import { listOf } from '../../config/words.ts';
+import { count, listOf } from '../../config/words.ts';
 import type { Difference } from '../../config/written.ts';
 import { groupBy } from '../../domain/group.ts';
 import type { Affected, Plan, Warning } from '../../replay/plan.ts';
 import type { Change } from '../../replay/plan-changes.ts';
-import { clip, count, labelsText } from '../cells.ts';
+import { clip, labelsText } from '../cells.ts';
 
 /** A plan as Markdown, short enough for a comment on a pull request. */
 
@@ -115,8 +115,17 @@ function changeItems(changes: Change[]): string[] {
   });
 }
 
+/** A deployment gives only a digest of these. */
+const VEILED = new Map([
+  ['settings', 'its address, credentials or other settings'],
+  ['url', 'its `url`'],
+  ['heartbeat', 'its `heartbeat`'],
+  ['aws', 'its settings under `aws`'],
+]);
+
 function differenceWords({ key, before, after }: Difference): string {
-  if (key === 'settings') return 'its address, credentials or other settings';
+  const veiled = VEILED.get(key);
+  if (veiled) return veiled;
   const [old, next] = [before, after].map((value) => (value === undefined ? 'none' : code(value)));
   return `${code(key)}: ${old} → ${next}`;
 }
