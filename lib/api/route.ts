@@ -1,5 +1,6 @@
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
 import type * as z from 'zod';
+import { explainIssue } from '../config/issues.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 
 /** A route of `/v1`, declared once: the router, its checks and the OpenAPI document all come from this. */
@@ -31,7 +32,7 @@ export class Refusal extends Error {
 }
 
 export function readInput<Input>(schema: z.ZodType<Input>, given: unknown): Input {
-  const { data, error } = schema.safeParse(given);
+  const { data, error } = schema.safeParse(given, { error: explainIssue });
   if (!error) return data;
   throw new Refusal(
     400,

@@ -33,6 +33,8 @@ export function define(command: Command): void {
     if (options.json) return printJson(status);
 
     await printHealth(deployment, status);
+    if (!deployment.stopped && (await deployment.isBehind(options.config)))
+      print(paint('yellow', `${options.config} has changed:`), 'restart "tocsin serve" to put it in force.');
     const { items } = await readList<IncidentView>(deployment, '/incidents', 'incidents', { explain: true }, SHOWN);
     printHeading(items.length > 0 ? count(status.counts.open_incidents, 'open incident') : 'No open incidents');
     if (items.length > 0) printIncidents(items);

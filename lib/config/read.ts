@@ -1,18 +1,9 @@
 import type * as z from 'zod';
+import { explainIssue } from './issues.ts';
 import type { Setting } from './setting.ts';
 import { asShape, shapeOf, tidy } from './tidy.ts';
-import { listOf, quote, suggestion } from './words.ts';
+import { quote, suggestion } from './words.ts';
 import { isMapping } from './yaml-values.ts';
-
-const TYPE_NAMES: Record<string, string> = {
-  string: 'text',
-  number: 'a number, like 3 or 0.25',
-  int: 'a whole number',
-  boolean: 'true or false',
-  array: 'a list',
-  object: 'a map of keys and values',
-  record: 'a map of keys and values',
-};
 
 /**
  * The value that `schema` makes of a setting, or nothing once every problem with it is reported. `otherKeys` were read
@@ -56,7 +47,7 @@ function reportMissing(setting: Setting, description?: string): void {
 }
 
 function validate<T>(schema: z.ZodType<T>, setting: Setting, value: unknown): T | undefined {
-  const result = schema.safeParse(value, { error: explain });
+  const result = schema.safeParse(value, { error: explainIssue });
   for (const issue of result.error?.issues.flatMap(narrow) ?? []) {
     let [place, shape] = [setting, shapeOf(schema)];
     for (const key of issue.path as (string | number)[]) {
@@ -78,23 +69,4 @@ function narrow(issue: z.core.$ZodIssue): z.core.$ZodIssue[] {
     branch.some(({ code, path }) => code === 'invalid_type' && path.length === 0);
   const [meant] = issue.errors.toSorted((a, b) => Number(otherType(a)) - Number(otherType(b)) || a.length - b.length);
   return (meant ?? []).flatMap(narrow).map((inner) => ({ ...inner, path: [...issue.path, ...inner.path] }));
-}
-
-/** Never repeats the value: it may be a secret in the wrong place. */
-function explain(issue: z.core.$ZodRawIssue): string | undefined {
-  switch (issue.code) {
-    case 'invalid_type':
-      return `must be ${TYPE_NAMES[issue.expected] ?? issue.expected}`;
-    case 'invalid_value':
-      return `must be ${listOf(issue.values)}`;
-    case 'too_small':
-      if (issue.origin !== 'number') return issue.minimum === 1 ? 'must not be empty' : undefined;
-      return `must be ${issue.inclusive ? 'at least' : 'more than'} ${issue.minimum}`;
-    case 'too_big': {
-      const unit = issue.origin === 'string' ? ' characters' : issue.origin === 'array' ? ' items' : '';
-      return `must be ${issue.inclusive ? 'at most' : 'less than'} ${issue.maximum}${unit}`;
-    }
-    default:
-      return undefined;
-  }
 }

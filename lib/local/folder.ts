@@ -108,6 +108,10 @@ export class Folder implements Parameters {
     return this.json(CONFIG);
   }
 
+  async servedSince(): Promise<number> {
+    return (await this.get(CONFIG))?.changedAt ?? 0;
+  }
+
   /** Refuses another deployment's folder: all that one's incidents would close as removed. */
   async adopt(config: Config): Promise<void> {
     const { name } = (await this.servedConfig()) ?? config;

@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import * as z from 'zod';
 import type { Config } from '../domain/config.ts';
@@ -11,6 +11,7 @@ import type { Parameters } from '../runtime/parameters.ts';
 import { Secrets } from '../runtime/secrets.ts';
 import { inProcess, originOf, overHttp, type Transport } from './transport.ts';
 
+const NOT_BY_URL = 'this cannot be done through TOCSIN_URL; pass --data DIR or --aws';
 const FIND_IT = 'run "tocsin serve", or name the deployment with --data DIR or --aws';
 
 /** Where to look when the API knows no such thing. */
@@ -61,7 +62,7 @@ export class Deployment {
 
   get parameters(): Parameters {
     const { place, folder } = this;
-    if (!place) throw new InputError('this cannot be done through TOCSIN_URL; pass --data DIR or --aws');
+    if (!place) throw new InputError(NOT_BY_URL);
     if (folder && !folder.exists()) throw new InputError(`there is no data folder ${folder.path}; ${FIND_IT}`);
     return place;
   }
@@ -86,10 +87,20 @@ export class Deployment {
 
   /** The file's configuration, unless the folder is served with another deployment's or there is no file. */
   async config(file: string): Promise<Config> {
+    if (!this.place) throw new InputError(NOT_BY_URL);
     const served = this.folder?.exists() ? await this.folder.servedConfig() : undefined;
     if (served && !existsSync(file)) return served;
     const loaded = await (await import('../config/load.ts')).loadConfig(file);
     return served && served.name !== loaded.name ? served : loaded;
+  }
+
+  /** Whether the file has been edited since `serve` took up the configuration of that name. */
+  async isBehind(file: string): Promise<boolean> {
+    // Reading a long file takes seconds, so its age is asked first.
+    const editedAt = statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? 0;
+    if (!this.folder || editedAt <= (await this.folder.servedSince())) return false;
+    const edited = await this.config(file).catch(() => undefined);
+    return JSON.stringify(edited) !== JSON.stringify(await this.folder.servedConfig());
   }
 
   /** Reads its secrets as its handlers would. One known only by its URL has those of this shell. */
@@ -148,6 +159,10 @@ export class Deployment {
     if (status === 401 && !this.place)
       throw new InputError(
         `${originOf(await this.url())} refused the token; "tocsin keys" prints that deployment's tokens`,
+      );
+    if (error === 'there is no such route' && !this.place)
+      throw new InputError(
+        `${originOf(await this.url())} has no such route; TOCSIN_URL is its address with no /v1 or /ping`,
       );
     const listing = status === 404 && LISTINGS.find(([about]) => about.test(error))?.[1];
     throw new (status < 500 ? InputError : Error)(listing ? `${error}; "tocsin ${listing}" lists them` : error);

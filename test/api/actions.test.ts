@@ -115,6 +115,11 @@ test('incidents are found under the present and the former name of their rule or
   for (const query of ['job=copy-b', 'job=delay', 'rule=copy']) expect(await found(query)).toEqual([]);
 });
 
+test('a refusal of a query is in plain words', async () => {
+  const refusal = '400 state: must be open, resolved or all; limit: must be at most 1000';
+  await expect((await firing([])).api('/incidents?state=bad&limit=5000')).rejects.toThrow(refusal);
+});
+
 test('the OpenAPI document has every route, and replies fit their schemas', async () => {
   const world = await firing(['eu']);
   await world.run(0);

@@ -163,3 +163,16 @@ test("a job's URL given as TOCSIN_URL is not repeated in the error", async () =>
     expect([status, stderr.includes(url), stderr.includes('canary')]).toEqual([1, true, false]);
   }
 });
+
+test('status says when the file is ahead of what is served, and a misused TOCSIN_URL is named', async () => {
+  const app = await deployment();
+  const { url } = await app.serve();
+  app.write('tocsin.yaml', `# A comment changes nothing.\n${JSON.stringify(app.config)}`);
+  expect((await app.run(['status'])).stdout).not.toContain('restart');
+  app.write('tocsin.yaml', { ...app.config, mode: 'shadow' });
+  expect((await app.run(['status'])).stdout).toContain('tocsin.yaml has changed: restart');
+
+  const elsewhere = project(undefined, { TOCSIN_URL: `${url}/v1`, TOCSIN_TOKEN: (await app.keys()).read_token });
+  for (const command of ['status', 'keys'])
+    expect(await elsewhere.run([command])).toMatchObject({ status: 2, stderr: expect.stringContaining('TOCSIN_URL') });
+});
