@@ -132,7 +132,7 @@ test('what cannot be done is refused with the cause, never shown as done', async
     [user.post(`${open}/mute`, { for: 'soon' }), 400, 'is not a duration'],
     [user.post(`${open}/ack`, { note: 'x'.repeat(100_000) }), 413, 'at most'],
     [user.request('/jobs/constructor'), 404, 'There is no job'],
-    [user.request('/jobs/catalog-import?to=x'), 400, 'expected number'],
+    [user.request('/jobs/catalog-import?to=x'), 400, 'must be a number'],
     [user.request('/outbox?dead=x'), 400, 'is not one that this API gave'],
     [user.request('/nowhere'), 404, 'There is no such page'],
   ];
