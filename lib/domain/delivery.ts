@@ -14,7 +14,8 @@ export interface Circumstances {
   paused: boolean;
   /** The latest pause, as far as it is known to have lasted. */
   pause?: { from: number; to: number };
-  isMuted(message: Message): boolean;
+  /** Whether a mute holds it now and, with `since`, already did then. */
+  isMuted(message: Message, since?: number): boolean;
 }
 
 /** `count` is how many from the head nothing holds. */
@@ -28,7 +29,7 @@ export function planQueue(queue: Message[], { paused, pause, isMuted }: Circumst
   const endings = queue.filter(({ type }) => type === 'resolved');
 
   for (const ending of endings) {
-    const muted = isMuted(ending);
+    const muted = isMuted(ending, ending.createdAt);
     if (!muted && !inPause(ending)) continue;
     const own = queue.filter(({ incident }) => incident === ending.incident);
     const opening = own.find(({ type }) => type === 'opened');
@@ -44,6 +45,7 @@ export function planQueue(queue: Message[], { paused, pause, isMuted }: Circumst
 
   // What was announced is closed, muted or not.
   const ended = new Set(endings.map(({ incident }) => incident));
+  for (const { type, tries, incident } of queue) if (type === 'opened' && tries === 0) ended.delete(incident);
   const held = queue.findIndex((message) => paused || (!ended.has(message.incident) && isMuted(message)));
   return { action: 'send', count: held < 0 ? queue.length : held };
 }

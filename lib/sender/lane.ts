@@ -88,8 +88,12 @@ export class Lane {
   private async circumstances(mutesKept: number): Promise<Circumstances> {
     const { config, clock, killSwitch } = this.runtime;
     const [{ paused, pause, knownUntil }, mutes] = await Promise.all([killSwitch.read(), this.mutes.get(mutesKept)]);
-    const isMuted = ({ owner, payload }: Message): boolean =>
-      silencer(config, mutes, { owner, labels: payload.data.incident.labels }, clock.now()) !== undefined;
+    const isMuted = ({ owner, payload }: Message, since?: number): boolean => {
+      const target = { owner, labels: payload.data.incident.labels };
+      if (!silencer(config, mutes, target, clock.now())) return false;
+      const begun = mutes.filter(({ from }) => from <= (since ?? from));
+      return since === undefined || silencer(config, begun, target, since) !== undefined;
+    };
     return { paused, pause: pause && { from: pause.from, to: pause.to ?? knownUntil }, isMuted };
   }
 

@@ -96,6 +96,18 @@ describe('a mute', () => {
     expect(world.told()).toEqual(['opened breach']);
   });
 
+  test('only holds an incident that had ended before it began', async () => {
+    const world = await worldWith(ops);
+    feed(world, 'X000000000');
+    await world.at(1).tick();
+    await world.at(2).tick();
+    await mute(world.at(3), '5m');
+    await world.run(3, 7);
+    expect(world.told()).toEqual([]);
+    await world.run(8);
+    expect(world.told()).toEqual(['opened breach', 'resolved recovered']);
+  });
+
   test('announces what is still open at its end, as it is by then', async () => {
     const world = await worldWith(ops, { critical: { above: 50 } });
     feed(world, 'XXCCCC');
