@@ -65,14 +65,11 @@ export function pingRoutes(runtime: Runtime): Hono {
     maxSize: LIMITS.checkInBytes,
     onError: (c) => c.text(`a check-in's body can have at most ${LIMITS.checkInBytes} bytes`, 413),
   });
-  return new Hono().on(['GET', 'POST', 'PUT'], '/*', limit, async (c) => {
-    try {
-      return await take(c);
-    } catch (error) {
-      if (error instanceof InputError) return c.text(error.message, 400);
-      throw error;
-    }
-  });
+  const answer = (c: Context): Promise<Response> =>
+    take(c).catch((error: unknown) =>
+      error instanceof InputError ? c.text(error.message, 400) : Promise.reject(error),
+    );
+  return new Hono().get('/*', answer).on(['POST', 'PUT'], '/*', limit, answer);
 }
 
 /** A name that the configuration no longer mentions, after `renamed_from` was dropped or the rename rolled back. */

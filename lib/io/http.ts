@@ -9,7 +9,7 @@ export interface HttpRequest {
   url: string;
   method: 'GET' | 'POST' | 'DELETE';
   headers?: Record<string, string>;
-  body?: string;
+  body?: string | Uint8Array;
   /** Bounds the whole call, the reply's body included. */
   signal: AbortSignal;
   /** The most that the reply's body may hold, after decompression. */

@@ -7,6 +7,8 @@ import type { DynamoTable } from '../store/dynamo.ts';
 import { deleteExpired } from './table.ts';
 
 const SWEEP = 2 * SECOND;
+/** Sweeps fall this far off the second, so as not to be in the way of a tick and its messages. */
+const BETWEEN_TICKS = 0.7 * SECOND;
 const DRAIN = { budget: 20 * SECOND, linger: 2 * SWEEP };
 /** A slow provider holds up its own tick, and the next goes ahead without it. */
 const MOST_OVERLAPPING = 30;
@@ -48,7 +50,7 @@ export class Scheduler {
     first.abort();
     void this.repeat(tick, MOST_OVERLAPPING, tickOnce);
     void this.track(this.sender.sweep(DRAIN));
-    void this.repeat(SWEEP, MOST_OVERLAPPING, () => this.sender.sweep(DRAIN));
+    void this.repeat(SWEEP, MOST_OVERLAPPING, () => this.sender.sweep(DRAIN), BETWEEN_TICKS);
     // Also at the start, or a process that never lasts until the next time would never delete anything.
     const prune = (): Promise<void> => deleteExpired(this.table, clock.now(), this.stopped.signal);
     void this.track(prune());
@@ -75,12 +77,12 @@ export class Scheduler {
   }
 
   /** Runs `work` on the grid of `interval`, so that a window is judged as soon as it has settled. */
-  private async repeat(interval: number, most: number, work: () => Promise<unknown>): Promise<void> {
+  private async repeat(interval: number, most: number, work: () => Promise<unknown>, offset = 0): Promise<void> {
     const { clock } = this.runtime;
     const { signal } = this.stopped;
     let running = 0;
     while (!signal.aborted) {
-      const next = floorTo(clock.now(), interval) + interval;
+      const next = floorTo(clock.now() - offset, interval) + interval + offset;
       // A timer can fire a millisecond before the clock says that it should.
       while (clock.now() < next && next - clock.now() <= interval && !signal.aborted)
         await clock.sleep(next - clock.now(), signal);

@@ -1,9 +1,10 @@
-import { CreateTableCommand, type DynamoDBClientConfig } from '@aws-sdk/client-dynamodb';
+import { CreateTableCommand, DynamoDBClient, type DynamoDBClientConfig } from '@aws-sdk/client-dynamodb';
 import { ScanCommand } from '@aws-sdk/lib-dynamodb';
 import { bounded } from '../io/aws.ts';
 import { DynamoTable } from '../store/dynamo.ts';
 import { expiring } from '../store/record.ts';
 import { type Item, TABLE } from '../store/table.ts';
+import { engineTransport } from './engine-transport.ts';
 
 export const LOCAL_TABLE = 'tocsin';
 
@@ -17,7 +18,6 @@ export async function openLocalTable(
   name = LOCAL_TABLE,
   { stream = false } = {},
 ): Promise<DynamoTable> {
-  const table = new DynamoTable({ name, client: localClient(endpoint), embedded: true });
   const own = {
     partitionKey: { name: TABLE.partitionKey, type: 'S' },
     sortKey: { name: TABLE.sortKey, type: 'S' },
@@ -39,10 +39,15 @@ export async function openLocalTable(
     })),
     StreamSpecification: stream ? { StreamEnabled: true, StreamViewType: 'KEYS_ONLY' } : undefined,
   });
-  await table.client.send(create, bounded()).catch((error: Error) => {
-    if (error.name !== 'ResourceInUseException') throw error;
-  });
-  return table;
+  const admin = new DynamoDBClient(localClient(endpoint));
+  try {
+    await admin.send(create, bounded());
+  } catch (error) {
+    if ((error as Error).name !== 'ResourceInUseException') throw error;
+  } finally {
+    admin.destroy();
+  }
+  return new DynamoTable({ name, client: { ...localClient(endpoint), ...engineTransport(endpoint) }, embedded: true });
 }
 
 /** Does what TTL does on AWS, since a local engine deletes nothing by itself. */
