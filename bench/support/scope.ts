@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 
 /** Owns the processes, servers and folders of one piece of work, and ends them in reverse order. */
-export class Scope {
+class Scope {
   #endings = [];
 
   defer(end) {

@@ -53,9 +53,10 @@ export interface Retried {
 export async function retryDead(runtime: Runtime, dead: Message[], actor: Actor): Promise<Retried> {
   const { config, store, clock, onCommit } = runtime;
   const result: Retried = { retried: [], refused: [] };
+  const done = new Set<string>();
   for (const message of dead.toSorted((a, b) => a.seq - b.seq)) {
     const { destination, queue, seq, id } = message;
-    if (result.retried.some((each) => each.id === id && each.destination === destination)) continue;
+    if (done.has(`${id} ${destination}`)) continue;
     const since = (await store.outbox.history(queue, [destination], seq)).filter(
       ({ value }) => value.state !== 'suppressed',
     );
@@ -82,6 +83,7 @@ export async function retryDead(runtime: Runtime, dead: Message[], actor: Actor)
     if (!why && !(await store.commit([...writes, ...guard]))) why = 'it changed meanwhile; try again';
     if (why) result.refused.push({ message, why });
     else result.retried.push(...messages);
+    for (const each of why ? [] : messages) done.add(`${each.id} ${destination}`);
   }
   onCommit({ incidents: [], messages: result.retried });
   return result;

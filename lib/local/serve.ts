@@ -23,7 +23,6 @@ export interface ServeOptions {
   /** A DynamoDB-compatible server to use in place of the embedded engine. */
   endpoint?: string;
   log: Log;
-  fetchSecret?: Platform['fetchSecret'];
   onCommit?: Platform['onCommit'];
 }
 
@@ -66,7 +65,7 @@ export async function serve(options: ServeOptions): Promise<Served> {
     });
     const runtime = await folderRuntime(folder, config, {
       table,
-      fetchSecret: options.fetchSecret ?? folder.secret,
+      fetchSecret: folder.secret,
       url,
       log,
       tick,

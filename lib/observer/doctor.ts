@@ -89,7 +89,8 @@ async function examineRules(
     if ('kind' in reply && reply.kind === 'unavailable') {
       refusals.set(provider, (refusals.get(provider) ?? 0) + 1);
       const fix = `check the address and credentials under providers.${provider}, and the network`;
-      if (!providers.has(provider)) providers.set(provider, failed(`${reply.message}; ${fix}`));
+      if (!providers.has(provider))
+        providers.set(provider, failed(`${reply.message.replace(/; check .*/, '')}; ${fix}`));
       return [{ kind: 'rule', name, ...failed(`${reply.message}; try the query at ${provider} by hand`) }];
     }
     providers.set(provider, ok('answers'));

@@ -3,7 +3,17 @@ import type { Incident } from '../domain/incident.ts';
 import { type Message, type MessageState, queueOf } from '../domain/message.ts';
 import * as guards from './guards.ts';
 import { expiring, type Put, RecordType, remove, type Stored } from './record.ts';
-import { type Item, type Key, type Page, readRange, sortable, startingWith, type Table, type Write } from './table.ts';
+import {
+  type Item,
+  type Key,
+  type Page,
+  readRange,
+  sortable,
+  startingWith,
+  TABLE,
+  type Table,
+  type Write,
+} from './table.ts';
 
 /**
  * A message waits in its destination's partition, and moves to its queue's when it is done with. So what a sender
@@ -42,7 +52,7 @@ const MESSAGE = new RecordType<Message>('message', guards.message);
 const STATE = new RecordType<DestinationState>('destination', z.object({}));
 
 const BACKLOG = 5000;
-const WAITING = 'outbox#';
+const WAITING = TABLE.waiting;
 
 type Place = Pick<Message, 'destination' | 'queue' | 'seq'>;
 const waitingKey = ({ destination, queue, seq }: Place): Key => ({

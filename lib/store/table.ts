@@ -4,6 +4,8 @@ export const TABLE = {
   partitionKey: 'pk',
   sortKey: 'sk',
   ttl: 'ttl',
+  /** The partition key of each waiting message starts with this, which is how the stream finds new ones. */
+  waiting: 'outbox#',
   /** Both are sparse and hold only keys. They lag, so they only find work: a conditional write decides. */
   indexes: [
     { name: 'due', partitionKey: { name: 'due_pk', type: 'S' }, sortKey: { name: 'due_at', type: 'N' } },
