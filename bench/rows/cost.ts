@@ -1,10 +1,10 @@
 import { execFileSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { dollars, estimate } from '../../lib/cli/cost-estimate.ts';
 import { builtInAdapters } from '../../lib/config/adapters.ts';
 import { parseConfig } from '../../lib/config/load.ts';
 import { PRICES } from '../../lib/domain/cost-prices.ts';
+import { dollars, estimate } from '../../lib/replay/cost.ts';
 import { result } from '../support/figures.ts';
 import { measureUnits } from '../support/units.ts';
 import { configOf, jobs, rules } from '../support/workload.ts';

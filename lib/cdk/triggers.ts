@@ -46,7 +46,7 @@ export function wakeOnNewMessages(sender: IFunction, table: Table): void {
   // The sender only changes and removes these items, so it cannot wake itself.
   const newMessage = FilterCriteria.filter({
     eventName: FilterRule.isEqual('INSERT'),
-    dynamodb: { Keys: { [TABLE.partitionKey]: { S: FilterRule.beginsWith('outbox#') } } },
+    dynamodb: { Keys: { [TABLE.partitionKey]: { S: FilterRule.beginsWith(TABLE.waiting) } } },
   });
   sender.addEventSource(
     new DynamoEventSource(table, {

@@ -3,7 +3,7 @@ import { loadAdapters } from '../config/adapters.ts';
 import { loadConfig } from '../config/load.ts';
 import { UNITS } from '../domain/cost-units.ts';
 import { InputError } from '../domain/errors.ts';
-import { dollars, estimate, USUAL_INCIDENTS } from './cost-estimate.ts';
+import { dollars, estimate, USUAL_INCIDENTS } from '../replay/cost.ts';
 import { paint, print, printJson, printTable } from './output.ts';
 
 interface Options {

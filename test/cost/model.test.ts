@@ -1,10 +1,10 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { estimate } from '../../lib/cli/cost-estimate.ts';
 import { builtInAdapters } from '../../lib/config/adapters.ts';
 import { parseConfig } from '../../lib/config/load.ts';
 import { runsPerMonth, standingParts } from '../../lib/domain/cost.ts';
 import { UNITS } from '../../lib/domain/cost-units.ts';
 import { NO_USAGE, usageAt } from '../../lib/domain/cost-usage.ts';
+import { estimate } from '../../lib/replay/cost.ts';
 import { SECRET_ARN, SMALL, synth, withAws } from '../cdk/support.ts';
 import { getMetricData } from '../providers/cloudwatch-contract.ts';
 import { project } from '../support/cli.ts';
