@@ -26,6 +26,7 @@ export const handler = middy(async (event: SenderEvent, context: Context): Promi
   }
   const budget = timeLeft(context, 20 * SECOND);
   const { paused, oldest, problems } = await sender.sweep({ budget, linger: budget });
-  emitMetrics(runtime, { OldestMessageSeconds: Math.round(oldest / SECOND), Paused: paused ? 1 : 0 });
+  // A metric is billed only for the hours in which it is sent.
+  emitMetrics(runtime, { OldestMessageSeconds: Math.round(oldest / SECOND), ...(paused && { Paused: 1 }) });
   if (problems.length > 0) throw new Error(problems.join('\n'));
 });

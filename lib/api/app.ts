@@ -27,7 +27,7 @@ export function createApp(runtime: Runtime): Hono {
     .get('/healthz', async (c) => ((await readPulse(runtime)).late ? c.text('late', 503) : c.text('OK')))
     .get('/readyz', async (c) => {
       // What a check-in needs: the keys and the table.
-      await Promise.all([runtime.keys.valid('ping_key'), runtime.store.notes.get('switch')]);
+      await Promise.all([runtime.keys.require(), runtime.store.notes.get('switch')]);
       return c.text('OK');
     })
     .notFound((c) =>

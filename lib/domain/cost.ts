@@ -35,10 +35,10 @@ export interface Circumstances {
   concurrencyOf(provider: string): number;
 }
 
-/** What the stack holds whatever its use. */
+/** What the stack holds whatever its use. A third metric is sent, and so billed, only during a pause. */
 export function standingParts(config: Config): Record<'alarms' | 'metrics' | 'schedules' | 'megabytes', number> {
   const watched = Object.keys(config.rules).length + Object.keys(config.jobs).length;
-  return { alarms: 6, metrics: 3, schedules: (config.aws?.shards ?? 1) + 1, megabytes: watched > 2000 ? 1024 : 512 };
+  return { alarms: 6, metrics: 2, schedules: (config.aws?.shards ?? 1) + 1, megabytes: watched > 2000 ? 1024 : 512 };
 }
 
 export function readsPerMonth({ every }: Pick<Rule, 'every'>): number {

@@ -56,6 +56,11 @@ export class Keys {
     return until > this.clock.now() ? [current, derive(ring, name, generation - 1)] : [current];
   }
 
+  /** Throws unless there are keys to verify with. Old ones will do, so once there are, it reads nothing. */
+  async require(): Promise<void> {
+    await this.ring.get(Number.POSITIVE_INFINITY);
+  }
+
   /** What `test` makes of one of the key's values. Before giving up it looks for a rotation that has just been made. */
   async find<T>(name: KeyName, test: (key: string) => T | false | undefined): Promise<T | undefined> {
     const found = (await this.valid(name)).map(test).find(Boolean);

@@ -146,6 +146,7 @@ describe.skipIf(lacks('moto_server'))('the synthesized functions', { timeout: 24
 
     expect(raised()).toEqual(['Ticks', 'OldestMessageSeconds']);
     expect(await period(1)).toEqual([]);
+    expect(cloud.metric('Paused')).toEqual([]);
     await cloud.setParameter('notifications', 'off');
     expect(await period(1)).toEqual(['Paused']);
 

@@ -78,7 +78,10 @@ test.each([
 ])('what it prices is what the stack holds, with %s', async (_, config) => {
   const { all } = synth(config);
   const alarms = all('CloudWatch::Alarm');
-  const own = new Set(alarms.filter(({ Namespace }) => Namespace === 'Tocsin').map(({ MetricName }) => MetricName));
+  const always = alarms.filter(
+    ({ Namespace, TreatMissingData }) => Namespace === 'Tocsin' && TreatMissingData === 'breaching',
+  );
+  const own = new Set(always.map(({ MetricName }) => MetricName));
   const { megabytes, ...counts } = standingParts(await parseConfig(config));
   expect(counts).toEqual({ alarms: alarms.length, metrics: own.size, schedules: all('Scheduler::Schedule').length });
   expect(new Set(all('Lambda::Function').map(({ MemorySize }) => MemorySize))).toEqual(new Set([megabytes]));
