@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import type { Maintenance } from '../domain/config.ts';
+import { LIMITS } from '../domain/limits.ts';
 import { parseSchedule } from '../domain/schedule.ts';
 import { checkNames, need, readFields } from './read.ts';
 import type { Setting } from './setting.ts';
@@ -32,6 +33,10 @@ export function resolveMaintenance(
     ? section.items().map((item, index): [string, Setting] => [`maintenance-${index + 1}`, item])
     : section.entries();
   if (section.given && typeof section.value !== 'object') section.error('must be a map of names to windows, or a list');
+  if (windows.length > LIMITS.maintenance) {
+    section.error(`there are more than the limit of ${LIMITS.maintenance}; let one window match many by labels`);
+    return [];
+  }
 
   return windows.map(([key, setting]) => {
     const fields = readFields(maintenanceSchema, setting);

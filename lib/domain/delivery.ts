@@ -40,8 +40,9 @@ export function planQueue(queue: Message[], { paused, pause, isMuted }: Circumst
     const news = own.filter(({ type, tries }) => muted && type === 'changed' && tries === 0);
     if (news.length > 0) return suppress(news, 'the incident ended while muted');
   }
-  const stale = queue.slice(0, -1).filter(({ type, tries }) => type === 'reminder' && tries === 0);
-  if (stale.length > 0) return suppress(stale, 'a later message says more');
+  const hasNews = queue.some(({ type }) => type !== 'reminder');
+  const stale = (hasNews ? queue : queue.slice(0, -1)).filter(({ type, tries }) => type === 'reminder' && tries === 0);
+  if (stale.length > 0) return suppress(stale, 'another waiting message says as much');
 
   // What was announced is closed, muted or not.
   const ended = new Set(endings.map(({ incident }) => incident));

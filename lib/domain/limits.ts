@@ -14,6 +14,8 @@ export const LIMITS = {
   jobs: 20_000,
   feeds: 100,
   destinations: 200,
+  /** Each is tried against every run and message. */
+  maintenance: 1000,
   /** One transaction holds an incident with all its messages. */
   destinationsPerIncident: 10,
   nameLength: 200,

@@ -15,6 +15,7 @@ const ROWS = {
   jobs: ['Jobs, tenants included', CHECK],
   feeds: ['Feeds', CHECK],
   destinations: ['Destinations', CHECK],
+  maintenance: ['Maintenance windows', CHECK],
   destinationsPerIncident: ['Destinations of one rule, job or feed', CHECK],
   shards: ['`aws.shards`', CHECK],
   nameLength: ['Characters in a name', CHECK],
