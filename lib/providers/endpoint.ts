@@ -67,8 +67,13 @@ export function withParameters(url: URL, parameters: string, path = url.pathname
   return `${url.origin}${path}${url.search ? `${url.search}&` : '?'}${parameters}`;
 }
 
-/** The reply's JSON. Anything else is a `ProviderError` that holds none of `secrets`. */
-export async function fetchJson(call: Call, secrets: string[], onRefused: () => void): Promise<unknown> {
+/** The reply's JSON, after `prepare`. Anything else is a `ProviderError` that holds none of `secrets`. */
+export async function fetchJson(
+  call: Call,
+  secrets: string[],
+  onRefused: () => void,
+  prepare = (text: string): string => text,
+): Promise<unknown> {
   const reply = await request({ ...call, maxBytes: LIMITS.replyBytes }).catch((error: HttpError) => {
     throw new ProviderError(error.kind === 'too_large' ? 'query' : 'unavailable', error.message);
   });
@@ -77,7 +82,7 @@ export async function fetchJson(call: Call, secrets: string[], onRefused: () => 
     throw new ProviderError('unavailable', `HTTP ${reply.status}: the credentials were refused`);
   }
   if (reply.status !== 200) throw refusal(reply, secrets);
-  const body = parseJson(reply.text);
+  const body = parseJson(prepare(reply.text));
   if (body !== undefined) return body;
   // A login or maintenance page stands before every rule alike, and one cause pages once.
   throw String(reply.headers['content-type']).startsWith('text/html')

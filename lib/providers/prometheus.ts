@@ -6,6 +6,7 @@ import { grantsFor } from '../io/assume-role.ts';
 import type { Grant } from '../io/aws.ts';
 import { type Call, curlRecipe, type Endpoint, fetchJson, openEndpoint, withParameters } from './endpoint.ts';
 import { readMatrix } from './prometheus-reply.ts';
+import { liftSamples } from './prometheus-samples.ts';
 import {
   FLAVORS,
   type FlavorName,
@@ -110,7 +111,9 @@ function connect(settings: PrometheusSettings, tools: ProviderTools): Source<str
       call.headers = await signer.sign(call);
       endpoint.secrets.push(call.headers.authorization ?? '', call.headers['x-amz-security-token'] ?? '');
     }
-    return readMatrix(await fetchJson(call, endpoint.secrets, onRefused), request, endpoint.secrets);
+    const lists: number[][] = [];
+    const body = await fetchJson(call, endpoint.secrets, onRefused, (text) => liftSamples(text, lists));
+    return readMatrix(body, lists, request, endpoint.secrets);
   }
 
   return {
