@@ -1,6 +1,7 @@
 import { messageOf } from '../domain/errors.ts';
 import type { Clock } from '../io/clock.ts';
 import type { Note, Notes } from '../store/notes.ts';
+import { UnreadableRecord } from '../store/record.ts';
 import { Cached } from './cached.ts';
 import type { Parameters } from './parameters.ts';
 
@@ -51,8 +52,9 @@ export class KillSwitch {
     const change = (note?: Sighting): Sighting | undefined =>
       isSame(note) || askedAt < (note?.seenAt ?? 0) ? undefined : after(note, seen);
     let error: string | undefined;
-    // The parameter decides. A note that cannot be kept must not stop every message.
     const note = await this.notes.update('switch', change).catch((cause: unknown) => {
+      // Sending without the note would let out what the pause suppresses. A damaged one must not stop every message.
+      if (!paused && !(cause instanceof UnreadableRecord)) throw cause;
       error = messageOf(cause);
       return this.last;
     });
