@@ -65,7 +65,9 @@ export class Timeline {
     this.note(`! ${name}`);
   }
 
-  note(text: string): void {
+  note(line: string): void {
+    // A mute's id is random, and decides nothing.
+    const text = line.replace(/mute_\w+/g, 'mute');
     this.history.update(`${this.now} ${text}`);
     this.print?.(`${clockTime(this.now)} ${text}`);
   }

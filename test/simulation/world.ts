@@ -87,7 +87,7 @@ export class World {
       const reply = await app.request(path.replace('/ping/', `/ping/${key}/`), init);
       return { status: reply.status, text: await reply.text() };
     };
-    this.fleets.api.invoke(`${method} ${path.replace(/mute_\w+/, 'mute')}`, work, ended);
+    this.fleets.api.invoke(`${method} ${path}`, work, ended);
   }
 
   private stream({ pk }): void {
