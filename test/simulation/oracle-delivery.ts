@@ -117,7 +117,10 @@ function wasMuted({ mutes }, { owner }, from: number, to: number): boolean {
 function maySuppress(world, message): boolean {
   const { type, incident, destination, requests, finishedAt } = message;
   if (requests.length > 0) return false;
-  if (type === 'reminder') return world.ledger.queueOf(message).at(-1) !== message;
+  if (type === 'reminder') {
+    const waitedWithIt = (other) => other.state === 'pending' || other.finishedAt >= message.at;
+    return world.ledger.queueOf(message).some((other) => other !== message && waitedWithIt(other));
+  }
   const own = incident.messages.filter((other) => other.destination === destination);
   const paused = ({ text }) => during(world.scenario.pause, Date.parse(JSON.parse(text).timestamp), 2 * SKEW);
   const excused = own.every(paused) || wasMuted(world, incident, finishedAt, finishedAt);
