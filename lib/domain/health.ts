@@ -35,8 +35,9 @@ export function diagnose(rules: Rule[], cursorOf: (rule: Rule) => Cursor | undef
   });
 
   const crowded = failures.filter(({ failing }) => failing.kind !== 'query').length >= CROWD;
-  const shared = failures.filter(({ failing }) => {
-    const nobodyServed = answeredAt <= failing.since;
+  const shared = failures.filter(({ failing, at }) => {
+    // An old answer clears nobody: ticks can come out of order, so it may even be older than the first failure.
+    const nobodyServed = answeredAt < at || answeredAt <= failing.since;
     const peers = alike.get(kindOf(failing)) ?? 0;
     if (failing.kind === 'query') return nobodyServed && peers >= CROWD;
     return crowded || (nobodyServed && (failing.kind === 'unavailable' || peers > 1));
