@@ -90,13 +90,16 @@ export function monthlyUsage(
   { now, incidents, bucketOf }: Pick<Circumstances, 'now' | 'incidents' | 'bucketOf'>,
 ): Usage {
   const jobs = Object.values(config.jobs);
+  const runs = totalRuns(jobs, now);
   return sumUsage(
     [MINUTES, units.minute],
     [MINUTES * ((config.aws?.shards ?? 1) - 1), units.shard],
     [MINUTES * (Object.keys(config.destinations).length - 1), units.destination],
     [1, usageOfRules([...ownersOf(config).rules.values()], units, bucketOf)],
     [MINUTES, usageAt(units.jobs, jobs.length)],
-    [totalRuns(jobs, now), units.run],
+    [runs, { ...units.run, decrypts: 0 }],
+    // The keys are read once in each minute that has a check-in. At worst, no two check-ins share one.
+    [Math.min(2 * runs, MINUTES), { ...sumUsage(), decrypts: 1 }],
     [incidents, units.incident],
   );
 }

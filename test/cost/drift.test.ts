@@ -47,5 +47,7 @@ test('the model predicts an hour of a configuration that it was not measured on'
       monthlyUsage(stack.config, UNITS, { now: stack.now, incidents: 0, bucketOf }),
     ]);
     expect(stack.receiver.received).toEqual([]);
-    expect(drift('an hour', modelled, metered, 0.15), REMEDY).toEqual([]);
+    const { decrypts: worstCase, ...exact } = modelled;
+    expect(drift('an hour', exact, metered, 0.15), REMEDY).toEqual([]);
+    expect(metered.decrypts).toBeLessThanOrEqual(worstCase);
   }));

@@ -64,7 +64,8 @@ test('each line is its use times its list price', async () => {
     'Alarms on Tocsin': expect.closeTo(alarms * 0.1),
     'Metrics of Tocsin': expect.closeTo(metrics * 0.3),
     Dashboard: 3,
-    'KMS, for keys and secrets': 0.0324,
+    // A secret each four minutes, and the keys for 60 check-ins.
+    'KMS, for keys and secrets': 0.0326,
     'Secrets Manager': 0.454,
   });
 });
