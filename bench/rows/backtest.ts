@@ -10,8 +10,6 @@ const WEEK = 7 * 24 * 60;
 /** With its default queue, a tuned vmalert can outrun its own writes and give up. */
 const ROOMY = '-remoteWrite.maxQueueSize=3000000';
 const TUNED = ['-replay.rulesDelay=0s', '-replay.maxDatapointsPerQuery=11000'];
-const FETCH_AND_PARSE =
-  'JSON.parse(await (await fetch(process.argv[1], { headers: { "accept-encoding": "identity" } })).text())';
 
 export async function backtest(bench) {
   const { scope, runs } = bench;
@@ -52,20 +50,14 @@ export async function backtest(bench) {
 
   const [quiet, breached] = [await tocsin('quiet', 0), await tocsin('breached', count)];
   const query = new URLSearchParams({ query: 'queue_depth', start: since, end: until, step: '60' });
-  const bare = await medianOf(() =>
-    run(scope, process.execPath, [
-      '--input-type=module',
-      '-e',
-      FETCH_AND_PARSE,
-      `${metrics.url}/api/v1/query_range?${query}`,
-    ]),
-  );
+  const download = ['--silent', '--fail', '--output', '/dev/null', `${metrics.url}/api/v1/query_range?${query}`];
+  const bare = await medianOf(() => run(scope, tool('curl'), download));
   const [shipped, tuned] = [await vmalert(LIMIT, []), await vmalert(LIMIT, TUNED)];
   const [busy, busyTuned] = [await vmalert(0, []), await vmalert(0, [...TUNED, ROOMY])];
   const work = `Backtest of a week of ${whole(count)} series at one-minute steps`;
   return [
     result(`${work}, quiet`, {
-      tocsin: `${time(quiet)}; Node takes ${time(bare)} only to fetch and parse the samples`,
+      tocsin: `${time(quiet)}; Prometheus takes ${time(bare)} to give curl the samples`,
       peers: `vmalert: ${time(shipped)} as shipped, ${time(tuned)} tuned`,
       target: 'half of as shipped',
       met: isHalf(quiet, shipped),

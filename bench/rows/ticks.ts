@@ -1,3 +1,5 @@
+import pMap from 'p-map';
+import { Pool } from 'undici';
 import { startPrometheus } from '../../test/support/prometheus.ts';
 import { eventually } from '../../test/support/tools.ts';
 import { isHalf, median, megabytes, repeat, result, time, whole } from '../support/figures.ts';
@@ -46,6 +48,26 @@ function vmalertCpu(prometheus, count, runs, concurrency) {
   });
 }
 
+/** The CPU that a tick's requests take with nothing done about their replies: what no tuning of Tocsin can save. */
+async function bareRequests({ url }, count, start, runs) {
+  const pool = new Pool(url);
+  const ask = async (n) => {
+    const query = new URLSearchParams({ query: queryOf(n), start: start / 1000, end: start / 1000 + 120, step: 60 });
+    await new Promise((resolve, reject) => {
+      const handler = { onRequestStart() {}, onResponseEnd: resolve, onResponseError: (_, error) => reject(error) };
+      pool.dispatch({ method: 'GET', path: `/api/v1/query_range?${query}` }, handler);
+    });
+  };
+  const rounds = await repeat(WARM_UP + runs, async () => {
+    const before = process.cpuUsage();
+    await pMap(range(count), ask, { concurrency: 16 });
+    const { user, system } = process.cpuUsage(before);
+    return (user + system) / 1000;
+  });
+  await pool.close();
+  return median(rounds.slice(WARM_UP));
+}
+
 export async function tick(bench) {
   const count = bench.size(1000);
   const start = Math.floor(Date.now() / MINUTE) * MINUTE;
@@ -58,7 +80,7 @@ export async function tick(bench) {
   const shipped = await bench.peer(() => vmalertCpu(metrics, count, bench.runs, 1));
   const tuned = await bench.peer(() => vmalertCpu(metrics, count, bench.runs, 16));
   return result(`One warm tick of ${whole(count)} quiet rules, own CPU`, {
-    tocsin: time(cpu),
+    tocsin: `${time(cpu)}; the bare requests take ${time(await bareRequests(metrics, count, start, 3 * bench.runs))}`,
     peers: `vmalert: ${time(shipped)} as shipped, ${time(tuned)} tuned`,
     target: 'half the better',
     met: isHalf(cpu, Math.min(shipped, tuned)),
