@@ -15,11 +15,17 @@ vi.setConfig({ testTimeout: 300_000 });
 const handlers = bundledHandlers(bundlesFolder());
 const REMEDY = 'the handlers use more or less than the cost model says; run "npm run bench -- cost --write"';
 
+/** How reads share requests, and so how many there are, depends on the order in which replies come. */
+const SLACK = { calls: 2, reads: 1, decrypts: 1 };
+
 /** Time is left out, since it depends on the machine. */
 function drift(name, modelled, metered, share) {
   return Object.keys(modelled)
     .filter((unit) => unit !== 'cpuMs')
-    .filter((unit) => Math.abs(modelled[unit] - metered[unit]) > Math.max(0.5, share * Math.abs(metered[unit])))
+    .filter(
+      (unit) =>
+        Math.abs(modelled[unit] - metered[unit]) > Math.max(SLACK[unit] ?? 0.5, share * Math.abs(metered[unit])),
+    )
     .map((unit) => `${name}: ${unit} are ${modelled[unit]} in the model, and ${metered[unit]} on the meter`);
 }
 
