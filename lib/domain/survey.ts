@@ -158,7 +158,11 @@ export class Survey {
 
   private presenceOf(series: SeriesData[]): boolean[] {
     const { length, faults } = this.batch;
-    return Array.from({ length }, (_, index) => !faults.has(index) && series.some((data) => this.reports(data, index)));
+    const presence: boolean[] = [];
+    for (let index = 0; index < length; index++) {
+      presence.push(!faults.has(index) && series.some((data) => this.reports(data, index)));
+    }
+    return presence;
   }
 
   private keysAt(index: number): string[] {

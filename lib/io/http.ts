@@ -35,7 +35,8 @@ export class HttpError extends Error {
   }
 }
 
-const agent = new Agent();
+// Each call has a signal that bounds all of it, so undici need keep no timers of its own for a reply.
+const agent = new Agent({ headersTimeout: 0, bodyTimeout: 0 });
 const decoder = new TextDecoder();
 
 /** One request. It follows no redirect and throws nothing but `HttpError`. */
@@ -73,7 +74,10 @@ class Reply implements Dispatcher.DispatchHandler {
 
   constructor(call: HttpRequest) {
     this.call = call;
-    this.body = new Promise((resolve, reject) => Object.assign(this, { resolve, reject }));
+    this.body = new Promise((resolve, reject) => {
+      this.resolve = resolve;
+      this.reject = reject;
+    });
   }
 
   /** The signal has aborted. A request that is still connecting has no controller yet, and must not be waited for. */

@@ -31,7 +31,7 @@ export async function judgeBatch(
   const { buckets } = tick.runtime.store;
   const survey = new Survey(rule, cursor, batch);
   const listed = survey.rosters?.first;
-  const listedDigest = listed && digest(listed, 12);
+  const listedDigest = listed && digestOfRoster(rule, listed);
   const differs = listed && listedDigest !== cursor.roster?.digest;
   const roster = differs && cursor.roster ? await buckets.roster(rule.key, cursor.roster).catch(harmless(tick)) : [];
 
@@ -68,6 +68,17 @@ export async function judgeBatch(
   const lastDigest = last === listed ? listedDigest : digest(last, 12);
   if (!last || !lastDigest || (lastDigest === cursor.roster?.digest && roster)) return advanced;
   return { ...advanced, roster: await buckets.saveRoster(rule.key, lastDigest, advanced.seen, last) };
+}
+
+const lastRosters = new WeakMap<Rule, { series: string[]; digest: string }>();
+
+/** A rule nearly always has the series that it had a tick ago. */
+function digestOfRoster(rule: Rule, series: string[]): string {
+  const last = lastRosters.get(rule);
+  if (last?.series.length === series.length && last.series.every((key, at) => key === series[at])) return last.digest;
+  const fresh = { series, digest: digest(series, 12) };
+  lastRosters.set(rule, fresh);
+  return fresh.digest;
 }
 
 /** A damaged record is reported, and holds up nothing but itself. */
