@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { mkdirSync, mkdtempSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { Command, InvalidArgumentError } from 'commander';
-import { backtest } from './rows/backtest.ts';
+import { backtest, backtestScale } from './rows/backtest.ts';
 import { checkIns, fail } from './rows/check-ins.ts';
 import { commands } from './rows/commands.ts';
 import { cost } from './rows/cost.ts';
@@ -21,6 +21,7 @@ const USUAL = {
   tick,
   series,
   backtest,
+  'backtest-scale': backtestScale,
   fail,
   latency,
   storm,

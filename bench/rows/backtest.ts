@@ -1,9 +1,9 @@
 import { startPrometheus } from '../../test/support/prometheus.ts';
 import { tool } from '../../test/support/tools.ts';
 import { project, run } from '../support/cli.ts';
-import { isHalf, median, repeat, result, time, whole } from '../support/figures.ts';
+import { isHalf, median, megabytes, repeat, result, time, whole } from '../support/figures.ts';
 import { jsonFile } from '../support/peers.ts';
-import { startServer } from '../support/remotes.ts';
+import { startMetrics, startServer } from '../support/remotes.ts';
 import { configOf, LIMIT, MINUTE, range, serviceName } from '../support/workload.ts';
 
 const WEEK = 7 * 24 * 60;
@@ -69,4 +69,31 @@ export async function backtest(bench) {
       met: isHalf(breached, busy),
     }),
   ];
+}
+
+const PRINT_USAGE =
+  'data:text/javascript,process.on("exit",()=>console.error(JSON.stringify(process.resourceUsage())))';
+
+export async function backtestScale(bench) {
+  const { scope, runs } = bench;
+  const measure = async (count) => {
+    const metrics = await scope.own(
+      startMetrics({ series: count, sample: (_, n, at) => ((at / MINUTE + n) % 977) / 10 }),
+    );
+    const rule = { kind: 'threshold', provider: 'prom', window: '1m', query: 'queue_depth', above: LIMIT };
+    const folder = project(bench, configOf({ metrics, receiver: metrics, rules: { rule } }));
+    const ran = await repeat(runs, () =>
+      folder.run(['backtest', 'rule', '--since', '7d', '--json'], { flags: ['--import', PRINT_USAGE] }),
+    );
+    const used = ran.map(({ stderr }) => JSON.parse(stderr));
+    const cpu = median(used.map(({ userCPUTime, systemCPUTime }) => (userCPUTime + systemCPUTime) / 1000));
+    return { cpu, peak: Math.max(...used.map(({ maxRSS }) => maxRSS / 1024)) };
+  };
+  const count = bench.size(100);
+  const [small, large] = [await measure(count), await measure(10 * count)];
+  return result(`Backtest of a week, own CPU and peak memory: ${whole(count)} series, and ten times as many`, {
+    tocsin: [small, large].map(({ cpu, peak }) => `${time(cpu)} and ${megabytes(peak)}`).join('; '),
+    target: 'under 1 s and 300 MB; at most 10 times the time',
+    met: small.cpu < 1000 && small.peak < 300 && large.cpu <= 10 * small.cpu,
+  });
 }
