@@ -79,9 +79,9 @@ describe('against the documented contract', () => {
     const { read, calls } = await start(numbered);
     const replies = await Promise.all(many(1001).map((query) => read({ query })));
     expect(replies.map(valuesOf)).toEqual(expected(1001));
-    expect(calls().map((call) => [call.MetricDataQueries.length, call.StartTime * 1000, call.EndTime * 1000])).toEqual(
-      [500, 500, 1].map((size) => [size, at(0), at(3)]),
-    );
+    // The calls are made side by side, so they arrive in any order.
+    const made = calls().map((call) => [call.MetricDataQueries.length, call.StartTime * 1000, call.EndTime * 1000]);
+    expect(made.sort((a, b) => b[0] - a[0])).toEqual([500, 500, 1].map((size) => [size, at(0), at(3)]));
   });
 
   test('a call asks for no more points than one reply holds', async () => {
