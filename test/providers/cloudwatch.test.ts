@@ -87,7 +87,8 @@ describe('against the documented contract', () => {
   test('a call asks for no more points than one reply holds', async () => {
     const { read, calls } = await start(numbered);
     await Promise.all(many(11).map((query) => read({ query, last: at(10_080) })));
-    expect(calls().map((call) => call.MetricDataQueries.length)).toEqual([10, 1]);
+    const sizes = calls().map((call) => call.MetricDataQueries.length);
+    expect(sizes.sort((a, b) => b - a)).toEqual([10, 1]);
   });
 
   test('pages are joined', async () => {
